@@ -1,0 +1,1 @@
+"""NVRTC and nvcc: binaries, resources, signatures and their cache. Needs no GPU."""

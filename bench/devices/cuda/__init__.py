@@ -1,0 +1,1 @@
+"""A real GPU. No other package touches one."""

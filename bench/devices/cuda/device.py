@@ -1,0 +1,130 @@
+"""One GPU behind the device interface."""
+
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from pathlib import Path
+
+import cupy
+import cupyx
+import numpy as np
+from cuda.bindings import driver as cu
+
+from bench.compiler import toolkit
+from bench.compiler.build import Binary
+from bench.devices.cuda import monitor
+from bench.devices.cuda.driver import CudaKernel, check
+from bench.devices.cuda.support import Support
+from bench.devices.cuda.timer import CudaTimer
+from bench.devices.interface import NDArray
+from bench.errors import BenchError
+from bench.hardware.cards import live_gpu
+from bench.records import Conditions
+
+LOADED_KERNELS = 512
+CONDITIONS_LIFE_S = 1.0
+
+
+class CudaDevice:
+    xp = cupy
+
+    def __init__(self, index: int) -> None:
+        if not 0 <= index < (count := cupy.cuda.runtime.getDeviceCount()):
+            raise BenchError(f"There is no GPU {index}: this machine has {count}, numbered from 0.")
+        card = cupy.cuda.Device(index)
+        card.use()
+        handle = check(cu.cuDeviceGet(index))
+        name = check(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode()
+        capability = divmod(int(card.compute_capability), 10)
+        self.gpu = live_gpu(name, capability, card.mem_info[1], card.attributes)
+        self._monitor = monitor.Monitor(str(uuid.UUID(bytes=bytes(check(cu.cuDeviceGetUuid(handle)).bytes))))
+        self._stream = cupy.cuda.Stream(non_blocking=True)
+        self._stream.use()
+        self.stream: int = self._stream.ptr
+        self._handle = cu.CUstream(self.stream)
+        self._kernels: dict[Path, CudaKernel] = {}
+        self._others: tuple[float, int | None] = (-CONDITIONS_LIFE_S, None)
+
+    @cached_property
+    def _support(self) -> Support:
+        return Support(self.gpu.arch)
+
+    @cached_property
+    def timer(self) -> CudaTimer:
+        return CudaTimer(self.gpu, self._handle, self._support)
+
+    def conditions(self) -> Conditions:
+        if time.monotonic() - self._others[0] > CONDITIONS_LIFE_S:
+            self._others = time.monotonic(), self._monitor.other_processes()
+        cuda = check(cu.cuDriverGetVersion())
+        versions = {
+            "driver": self._monitor.driver,
+            "cuda": f"{cuda // 1000}.{cuda % 1000 // 10}",
+            "nvrtc": toolkit.nvrtc_version(),
+            "cupy": cupy.__version__,
+        }
+        return Conditions(
+            device="cuda",
+            gpu=self.gpu,
+            versions={name: version for name, version in versions.items() if version},
+            profiler=monitor.profiler(),
+            other_processes=self._others[1],
+        )
+
+    def free_bytes(self) -> int:
+        return int(check(cu.cuMemGetInfo())[0] + cupy.get_default_memory_pool().free_bytes())
+
+    def allocate(self, nbytes: int, memory: str) -> NDArray:
+        if memory != "device":
+            return (cupyx.empty_pinned if memory == "pinned" else np.empty)(nbytes, np.uint8)
+        # Not from CuPy's pool, which would hand back the same pages every time.
+        pool = cupy.get_default_memory_pool()
+        for _ in range(2):
+            try:
+                return cupy.ndarray((nbytes,), np.uint8, cupy.cuda.MemoryPointer(cupy.cuda.Memory(nbytes), 0))
+            except cupy.cuda.runtime.CUDARuntimeError:
+                self.synchronize()
+                pool.free_all_blocks()
+        raise MemoryError
+
+    def address(self, array: NDArray) -> int:
+        return int(array.ctypes.data if isinstance(array, np.ndarray) else array.data.ptr)
+
+    def copy(self, target: NDArray, source: NDArray) -> None:
+        check(cu.cuMemcpyAsync(self.address(target), self.address(source), source.nbytes, self._handle))
+
+    def to_numpy(self, array: NDArray) -> NDArray:
+        return cupy.asnumpy(array)
+
+    def uniform(self, count: int, seed: int) -> NDArray:
+        values = cupy.empty(count, np.float64)
+        self._support.launch("uniform", count, values, count, seed)
+        return values
+
+    def find(self, mask: NDArray) -> tuple[int, int]:
+        found = cupy.zeros(2, np.uint64)
+        threads = min(mask.size, self.gpu.sms * self.gpu.threads_per_sm)
+        self._support.launch("find", threads, cupy.ascontiguousarray(mask), mask.size, found)
+        count, complement = found.get()
+        return int(count), int(~complement)
+
+    def kernel(self, binary: Binary) -> CudaKernel:
+        kernel = self._kernels.pop(binary.cubin, None) or CudaKernel(binary, self._handle)
+        self._kernels[binary.cubin] = kernel
+        if len(self._kernels) > LOADED_KERNELS:
+            self._kernels.pop(next(iter(self._kernels))).unload()
+        return kernel
+
+    def call(self, function: Callable[[], object]) -> object:
+        with self._stream:
+            return function()
+
+    def schedules(self, timeout_s: float) -> Iterator[str]:
+        yield ""
+
+    def remarks(self) -> list[str]:
+        return []
+
+    def synchronize(self) -> None:
+        check(cu.cuCtxSynchronize())

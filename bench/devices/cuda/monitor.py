@@ -1,0 +1,39 @@
+"""What else is going on around the card: the driver, other processes, a profiler."""
+
+import os
+
+import pynvml
+
+# The variables through which each tool injects itself into a process.
+PROFILER_VARIABLES = {
+    "ncu": "NV_COMPUTE_PROFILER_PERFWORKS_DIR",
+    "nsys": "NSYS_PROFILING_SESSION_ID",
+    "compute-sanitizer": "NV_SANITIZER_INJECTION_PORT_BASE",
+    "another tool": "CUDA_INJECTION64_PATH",
+}
+
+
+def profiler() -> str | None:
+    return next((name for name, variable in PROFILER_VARIABLES.items() if os.environ.get(variable)), None)
+
+
+class Monitor:
+    """NVML's view. Where NVML is missing or refuses, as in some containers, the answers are None."""
+
+    def __init__(self, uuid: str) -> None:
+        try:
+            pynvml.nvmlInit()
+            # NVML's indices ignore CUDA_VISIBLE_DEVICES.
+            self._handle = pynvml.nvmlDeviceGetHandleByUUID(f"GPU-{uuid}")
+            self.driver: str | None = pynvml.nvmlSystemGetDriverVersion()
+        except pynvml.NVMLError:
+            self._handle = self.driver = None
+
+    def other_processes(self) -> int | None:
+        """Counted, not matched by id: inside a container NVML's process ids are the host's."""
+        if self._handle is None:
+            return None
+        try:
+            return max(len(pynvml.nvmlDeviceGetComputeRunningProcesses(self._handle)) - 1, 0)
+        except pynvml.NVMLError:
+            return None

@@ -1,0 +1,52 @@
+// The harness's own kernels.
+
+extern "C" __global__ void bench_empty() {}
+
+__device__ unsigned long long nanoseconds() {
+    unsigned long long now;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
+    return now;
+}
+
+// Spins for `ns`, and reports the SM's real clock. It starts and ends on a tick of the timer, so that the timer's
+// coarseness cancels. No SM runs at 8 GHz, so the bound on cycles ends it even if the timer stands still.
+extern "C" __global__ void bench_spin(unsigned long long ns, double* mhz) {
+    long long limit = clock64() + 8 * (ns + 2000);
+    unsigned long long before = nanoseconds(), start, now;
+    do start = nanoseconds(); while (start == before && clock64() < limit);
+    long long first = clock64(), last;
+    do {
+        now = nanoseconds();
+        last = clock64();
+    } while (now - start < ns && last < limit);
+    *mhz = now > start ? 1e3 * (last - first) / (now - start) : 0.0;
+}
+
+// Reads a buffer several times the size of L2. Writing it would leave dirty lines for the next kernel to pay for.
+extern "C" __global__ void bench_evict(const uint4* buffer, unsigned long long count, unsigned* never) {
+    unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= count) return;
+    uint4 zeros = buffer[i];
+    if (zeros.x | zeros.y | zeros.z | zeros.w) *never = 1;
+}
+
+// SplitMix64 of each index: the same values on every card.
+extern "C" __global__ void bench_uniform(double* out, unsigned long long count, unsigned long long seed) {
+    unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i >= count) return;
+    unsigned long long z = seed + (i + 1) * 0x9e3779b97f4a7c15ull;
+    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9ull;
+    z = (z ^ z >> 27) * 0x94d049bb133111ebull;
+    out[i] = ((z ^ z >> 31) >> 11) * 0x1p-53;
+}
+
+// found[0] counts the true elements, and found[1] is the complement of the first one's index. Both start as zero.
+extern "C" __global__ void bench_find(const bool* mask, unsigned long long count, unsigned long long* found) {
+    unsigned long long mine = 0, first = 0, stride = (unsigned long long)gridDim.x * blockDim.x;
+    for (unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += stride)
+        if (mask[i] && mine++ == 0) first = i;
+    if (mine) {
+        atomicAdd(found, mine);
+        atomicMax(found + 1, ~first);
+    }
+}

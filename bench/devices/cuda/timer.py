@@ -1,0 +1,134 @@
+"""CUDA events, graphs and the gate."""
+
+import time
+import weakref
+from typing import Any
+
+import cupy
+from cuda.bindings import driver as cu
+
+from bench.devices.cuda.driver import check
+from bench.devices.cuda.support import Support
+from bench.devices.interface import Action, Batch
+from bench.hardware.architectures import L2_TURNOVERS
+from bench.records import Gpu
+
+CLOCK_PROBE_NS = 20_000
+# Once a process has used about nine streams, every launch in a graph costs 0.18 µs more, for good. Libraries make
+# streams of their own, so only the slower state can be held from the first point to the last.
+STREAMS_TO_SETTLE = 16
+WITNESS_LAUNCHES = 128
+WITNESS_LIFE_S = 2.0
+# An idle device answers a synchronise well within this.
+IDLE_SYNC_S = 30e-6
+WAKE_LIMIT_S = 0.5
+
+
+class Graph:
+    """Owns the memory that the captured work took from CuPy, which its replays go on using."""
+
+    def __init__(self, executable: Any, stream: Any, pool: Any) -> None:
+        self._executable = executable
+        self._stream = stream
+        self._pool = pool
+        weakref.finalize(self, cu.cuGraphExecDestroy, executable)
+
+    def __call__(self) -> None:
+        check(cu.cuGraphLaunch(self._executable, self._stream))
+
+
+class CudaTimer:
+    def __init__(self, gpu: Gpu, stream: Any, support: Support) -> None:
+        self._stream = stream
+        self._support = support
+        self._events: list[Any] = []
+        self._mhz = cupy.zeros(1, cupy.float64)
+        self._evictor = cupy.zeros(max(L2_TURNOVERS * gpu.l2_bytes, 16), cupy.uint8)
+        self._witness = (-WITNESS_LIFE_S, 0.0)
+        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS_TO_SETTLE)]
+        for other in self._streams:
+            with other:
+                support.launch("empty", 1)
+        self._wake(gpu)
+
+    def _wake(self, gpu: Gpu) -> None:
+        """An idle card has dropped its clock."""
+        deadline = time.monotonic() + WAKE_LIMIT_S
+        while time.monotonic() < deadline:
+            batch = self.run(self.evict, before=None, warmups=32, samples=1, gate_us=0)
+            if batch.sm_clock_mhz >= 0.99 * gpu.sm_clock_mhz:
+                break
+
+    def _event(self, index: int) -> Any:
+        while index >= len(self._events):
+            self._events.append(check(cu.cuEventCreate(0)))
+        return self._events[index]
+
+    def capture(self, work: Action) -> Action | None:
+        pool = cupy.cuda.MemoryPool()
+        check(cu.cuStreamBeginCapture(self._stream, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED))
+        try:
+            with cupy.cuda.using_allocator(pool.malloc):
+                work()
+            refused = False
+        except Exception:  # The work has run before, so it is the capture that its library objects to.
+            refused = True
+        finally:
+            status, graph = cu.cuStreamEndCapture(self._stream)
+        if status:
+            return None
+        try:
+            if refused or not check(cu.cuGraphGetNodes(graph, 0))[1]:
+                return None
+            executable = check(cu.cuGraphInstantiate(graph, 0))
+        finally:
+            cu.cuGraphDestroy(graph)
+        check(cu.cuGraphUpload(executable, self._stream))
+        return Graph(executable, self._stream, pool)
+
+    def run(self, work: Action, *, before: Action | None, warmups: int, samples: int, gate_us: float) -> Batch:
+        pairs = [(self._event(2 * index), self._event(2 * index + 1)) for index in range(samples)]
+        if gate_us:
+            self._support.launch("spin", 1, int(gate_us * 1e3), self._mhz)
+        late, host_s = False, []
+        for pair in [None] * warmups + pairs:
+            if before:
+                before()
+            if pair:
+                check(cu.cuEventRecord(pair[0], self._stream))
+            started = time.perf_counter()
+            work()
+            host_s.append(time.perf_counter() - started)
+            if pair:
+                check(cu.cuEventRecord(pair[1], self._stream))
+                late |= cu.cuEventQuery(pair[0])[0] != cu.CUresult.CUDA_ERROR_NOT_READY
+        self._support.launch("spin", 1, CLOCK_PROBE_NS, self._mhz)
+        check(cu.cuStreamSynchronize(self._stream))
+        times_us = [1e3 * check(cu.cuEventElapsedTime(start, end)) for start, end in pairs]
+        return Batch(times_us, 1e6 * min(host_s), late, float(self._mhz.get()[0]))
+
+    def leaves_stream(self, work: Action) -> bool:
+        def still_busy() -> bool:
+            work()
+            check(cu.cuStreamSynchronize(self._stream))
+            started = time.perf_counter()
+            check(cu.cuCtxSynchronize())
+            return time.perf_counter() - started > IDLE_SYNC_S
+
+        return all(still_busy() for _ in range(3))
+
+    def evict(self) -> None:
+        vectors = self._evictor.size // 16
+        self._support.launch("evict", vectors, self._evictor, vectors, self._mhz)
+
+    def _launch_empties(self) -> None:
+        for _ in range(WITNESS_LAUNCHES):
+            self._support.launch("empty", 1)
+
+    def empty_kernel_us(self) -> float:
+        if time.monotonic() - self._witness[0] > WITNESS_LIFE_S:
+            graph = self.capture(self._launch_empties)
+            assert graph
+            batch = self.run(graph, before=None, warmups=1, samples=3, gate_us=100)
+            self._witness = time.monotonic(), min(batch.times_us) / WITNESS_LAUNCHES
+        return self._witness[1]

@@ -1,0 +1,1 @@
+"""CUDA C++ run on the CPU through the host's compiler. It verifies, and times nothing."""

@@ -1,0 +1,136 @@
+"""The CPU behind the device interface, with a named card's limits."""
+
+import ctypes
+import mmap
+import os
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.compiler import toolkit
+from bench.compiler.build import Binary
+from bench.devices.interface import CannotEmulateError, NDArray
+from bench.errors import PointError
+from bench.hardware import occupancy
+from bench.records import Conditions, Geometry, Gpu
+
+# In the order of `Fault` in fibres.h, after `none` and before `unsupported`.
+FAULTS = ("crashed", "out_of_bounds", "wrong_result")
+TEXT_BYTES = 512
+# Not a multiple of a page, so that the threads' stack tops do not all fall in one cache set.
+STACK_BYTES = 256 * 1024 + 320
+# Untouched address space around each allocation: a long overrun lands there, and not in the worker's heap.
+MARGIN_BYTES = 2**26
+# A launch gets this share of a point's timeout, so that one that is merely large is never taken for a hang.
+TIME_SHARE = 0.2
+LONGEST_LAUNCH_S = 5.0
+REVERSED = "only when threads run in reverse order, which points to a race such as a missing barrier"
+
+
+@cache
+def _entry(library: Path) -> Any:
+    entry = ctypes.CDLL(str(library)).bench_launch
+    size, pointer = ctypes.c_size_t, ctypes.c_void_p
+    entry.argtypes = [pointer, size, size, pointer, ctypes.c_int, ctypes.c_double, pointer]
+    return entry
+
+
+class EmulatedKernel:
+    def __init__(self, device: "Emulator", binary: Binary) -> None:
+        self._device = device
+        self._binary = binary
+
+    def blocks_per_sm(self, threads: int, shared_bytes: int) -> int:
+        return occupancy.blocks_per_sm(self._device.gpu, self._binary.resources, threads, shared_bytes)
+
+    def fullest_block(self, shared_bytes: int) -> int:
+        return occupancy.fullest_block(self._device.gpu, self._binary.resources, shared_bytes)
+
+    def launcher(self, geometry: Geometry) -> Callable[[int], None]:
+        device, binary = self._device, self._binary
+
+        def launch(arguments: int) -> None:
+            if binary.library is None:
+                raise CannotEmulateError(binary.unemulable)
+            shape = (ctypes.c_uint * 6)(*geometry.grid, *geometry.block)
+            text = ctypes.create_string_buffer(2 * TEXT_BYTES)
+            stack = STACK_BYTES + 64 * occupancy.cdiv(binary.resources.stack_bytes, 32)
+            shared = geometry.dynamic_shared_bytes
+            fault = _entry(binary.library)(shape, shared, stack, arguments, device.reverse, device.budget_s, text)
+            message, remark = (
+                text.raw[start:].partition(b"\0")[0].decode(errors="replace") for start in (0, TEXT_BYTES)
+            )
+            if fault > len(FAULTS):
+                raise CannotEmulateError(message)
+            if remark:
+                device.remarked[remark.partition(": ")[0]] = remark
+            if fault:
+                raise PointError(FAULTS[fault - 1], message)
+
+        return launch
+
+
+class Emulator:
+    xp: Any = np
+    stream = 0
+    timer = None
+
+    def __init__(self, gpu: Gpu) -> None:
+        self.gpu = gpu
+        self.reverse = False
+        self.budget_s = LONGEST_LAUNCH_S
+        self.remarked: dict[str, str] = {}
+        np.seterr(all="ignore")
+
+    def conditions(self) -> Conditions:
+        return Conditions(device="emulator", gpu=self.gpu, versions={"nvrtc": toolkit.nvrtc_version()})
+
+    def free_bytes(self) -> int:
+        return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
+
+    def allocate(self, nbytes: int, memory: str) -> NDArray:
+        try:
+            pages = mmap.mmap(-1, nbytes + 2 * MARGIN_BYTES, flags=mmap.MAP_PRIVATE)
+        except OSError:
+            raise MemoryError from None
+        return np.frombuffer(pages, np.uint8, nbytes, MARGIN_BYTES)
+
+    def address(self, array: NDArray) -> int:
+        return int(array.ctypes.data)
+
+    def copy(self, target: NDArray, source: NDArray) -> None:
+        ctypes.memmove(self.address(target), self.address(source), source.nbytes)
+
+    def to_numpy(self, array: NDArray) -> NDArray:
+        return array
+
+    def uniform(self, count: int, seed: int) -> NDArray:
+        return np.random.default_rng(seed).random(count)
+
+    def find(self, mask: NDArray) -> tuple[int, int]:
+        return int(np.count_nonzero(mask)), int(np.argmax(mask))
+
+    def kernel(self, binary: Binary) -> EmulatedKernel:
+        return EmulatedKernel(self, binary)
+
+    def call(self, function: Callable[[], object]) -> object:
+        return function()
+
+    def schedules(self, timeout_s: float) -> Iterator[str]:
+        self.budget_s = min(TIME_SHARE * timeout_s, LONGEST_LAUNCH_S)
+        try:
+            yield ""
+            self.reverse = True
+            yield REVERSED
+        finally:
+            self.reverse = False
+
+    def remarks(self) -> list[str]:
+        remarks, self.remarked = list(self.remarked.values()), {}
+        return remarks
+
+    def synchronize(self) -> None:
+        pass

@@ -1,0 +1,12 @@
+// CUDA's own header, on its host path.
+#pragma once
+#pragma push_macro("__CUDACC__")
+#pragma push_macro("__CUDA_ARCH__")
+#undef __CUDACC__
+#undef __CUDA_ARCH__
+#include_next <cuda_fp16.h>
+#pragma pop_macro("__CUDACC__")
+#pragma pop_macro("__CUDA_ARCH__")
+
+#include "narrow_math.h"
+BENCH_NARROW_MATH(__half, __half2, __half)

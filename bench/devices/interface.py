@@ -1,0 +1,97 @@
+"""All that the engine asks of a device."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from bench.compiler.build import Binary
+from bench.records import Conditions, Geometry, Gpu
+
+# A NumPy or a CuPy array.
+NDArray = Any
+Action = Callable[[], object]
+
+
+class CannotEmulateError(Exception):
+    """The kernel may well be right, but this device cannot tell."""
+
+
+class Kernel(Protocol):
+    def blocks_per_sm(self, threads: int, shared_bytes: int) -> int: ...
+
+    def fullest_block(self, shared_bytes: int) -> int:
+        """The block size that keeps the most threads resident."""
+
+    def launcher(self, geometry: Geometry) -> Callable[[int], None]:
+        """A function that launches the kernel, given the address of an array of pointers to its arguments."""
+
+
+@dataclass(frozen=True)
+class Batch:
+    """`late` says that the device caught up with the host, so that the times include some waiting for it."""
+
+    times_us: list[float]
+    host_us: float
+    late: bool
+    sm_clock_mhz: float
+
+
+class Timer(Protocol):
+    def capture(self, work: Action) -> Action | None:
+        """`work` as a graph to replay, or None if it cannot be captured."""
+
+    def run(self, work: Action, *, before: Action | None, warmups: int, samples: int, gate_us: float) -> Batch:
+        """Queue `before` (untimed) and `work` (between events) repeatedly, behind a gate that opens after `gate_us`."""
+
+    def leaves_stream(self, work: Action) -> bool:
+        """Whether `work` runs where events on our stream do not see it."""
+
+    def evict(self) -> None:
+        """Queue something that pushes everything else out of L2."""
+
+    def empty_kernel_us(self) -> float:
+        """What an empty kernel has lately cost in a graph."""
+
+
+class Device(Protocol):
+    """`xp` is the array library, and `stream` the handle of the stream on which everything runs."""
+
+    xp: Any
+    gpu: Gpu
+    stream: int
+
+    @property
+    def timer(self) -> Timer | None: ...
+
+    def conditions(self) -> Conditions: ...
+
+    def free_bytes(self) -> int: ...
+
+    def allocate(self, nbytes: int, memory: str) -> NDArray:
+        """A fresh array of bytes in device, pinned or pageable memory. Raises MemoryError."""
+
+    def address(self, array: NDArray) -> int: ...
+
+    def copy(self, target: NDArray, source: NDArray) -> None:
+        """Between contiguous arrays of one size, wherever each lives."""
+
+    def to_numpy(self, array: NDArray) -> NDArray: ...
+
+    def uniform(self, count: int, seed: int) -> NDArray:
+        """Doubles in [0, 1)."""
+
+    def find(self, mask: NDArray) -> tuple[int, int]:
+        """How many elements are true, and the flat index of the first."""
+
+    def kernel(self, binary: Binary) -> Kernel: ...
+
+    def call(self, function: Callable[[], object]) -> object:
+        """Run a user's Python function so that its GPU work lands on our stream."""
+
+    def schedules(self, timeout_s: float) -> Iterator[str]:
+        """Put the device in each order in which it can run threads, and describe that order."""
+
+    def remarks(self) -> list[str]:
+        """What was suspect but legal in the launches since the last call."""
+
+    def synchronize(self) -> None: ...

@@ -1,0 +1,1 @@
+"""Verifying and measuring one point, written once against the device interface."""

@@ -1,0 +1,100 @@
+"""Seeded inputs, and the guard bands around them."""
+
+import hashlib
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from bench.devices.interface import Device, NDArray
+from bench.engine import functions
+from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded, numpy_dtype
+from bench.suite.dtypes import integer_range
+from bench.suite.plan import Array, Call, Fill
+
+RANDOM_FILLS = ("default", "uniform", "normal")
+# Sums and products of a few of these overflow no type wider than a byte.
+DEFAULT_INTEGERS = (1, 100)
+MAGNITUDE_SAMPLE = 4096
+
+
+def seed_of(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8])
+
+
+def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
+    """`answers` remembers what fill functions returned, since one may fill several arrays."""
+    buffer = guarded(device, array, "device")
+    flat = buffer.values().reshape(-1)
+    if array.fill.source:
+        device.copy(buffer.data(), _given(array, array.fill.source, answers))
+        device.synchronize()
+    else:
+        for part in chunks(array.size):
+            flat[part] = _generated(device, array, _explicit(array), part)
+    _write_guards(device, buffer)
+    return buffer
+
+
+def _explicit(array: Array) -> Fill:
+    if array.fill.kind != "default":
+        return array.fill
+    if array.dtype.kind == "f":
+        return Fill("uniform", (-1, 1))
+    whole = integer_range(array.dtype.kind, array.dtype.size)
+    return Fill("integers", (whole.start, whole.stop) if array.dtype.size == 1 else DEFAULT_INTEGERS)
+
+
+def _generated(device: Device, array: Array, fill: Fill, part: slice) -> NDArray:
+    xp = device.xp
+
+    def uniform(draw: int) -> NDArray:
+        return device.uniform(part.stop - part.start, seed_of(str(array.name), part.start, draw))
+
+    if fill.kind == "arange":
+        return xp.arange(part.start, part.stop)
+    if fill.kind == "normal":
+        return xp.sqrt(-2 * xp.log(1 - uniform(0))) * xp.cos(2 * math.pi * uniform(1))
+    if fill.kind in ("uniform", "integers"):
+        low, high = map(float, fill.values)
+        values = uniform(0) * (high - low) + low
+        return xp.floor(values) if fill.kind == "integers" or array.dtype.kind != "f" else values
+    value = fill.values[0] if fill.values else int(fill.kind == "ones")
+    return xp.asarray(np.array(value).astype(numpy_dtype(array.dtype)))
+
+
+def _given(array: Array, source: Path | Call, answers: dict[Call, Any]) -> NDArray:
+    dtype = numpy_dtype(array.dtype)
+    if isinstance(source, Path):
+        try:
+            values = np.load(source, allow_pickle=False)
+        except (OSError, ValueError, EOFError) as error:
+            raise array.name.error(f"{source.name} is not a .npy array of numbers: {error}") from None
+    else:
+        if not isinstance(answers.get(source), dict):
+            rng = np.random.default_rng(seed_of(str(array.name)))
+            answers[source] = functions.ask(source, {"rng": rng, "shape": array.shape, "dtype": dtype})
+        values = functions.pick(answers[source], array.name, source)
+    values = np.asarray(values.get() if hasattr(values, "get") else values)
+    if values.shape != array.shape and (values.size != array.size or min(values.ndim, len(array.shape)) > 1):
+        raise array.name.error(f"'{array.name}' has shape {array.shape}, but its fill has {values.shape}.")
+    converted = np.ascontiguousarray(values, dtype)
+    if array.dtype.kind != "f" and not np.array_equal(converted.reshape(-1), values.reshape(-1)):
+        raise array.name.error(f"the fill of '{array.name}' holds values that {array.dtype.name} cannot.")
+    return converted
+
+
+def _write_guards(device: Device, buffer: Buffer) -> None:
+    """Finite, non-zero and of the data's size: zeros and NaNs would come through `y = a * x + y` unchanged."""
+    array, dtype = buffer.array, numpy_dtype(buffer.array.dtype)
+    sample = np.abs(device.to_numpy(buffer.values().reshape(-1)[:MAGNITUDE_SAMPLE]).astype(np.float64))
+    magnitude = float(sample[np.isfinite(sample)].max(initial=0)) or 1
+    draws = np.random.default_rng(seed_of(str(array.name), "guard")).uniform(
+        0.25, 1, (2, GUARD_BYTES // dtype.itemsize)
+    )
+    bands = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
+    below, above = bands.astype(dtype)
+    device.copy(buffer.raw, below)
+    device.copy(buffer.raw[GUARD_BYTES + array.nbytes :], above)
+    device.synchronize()

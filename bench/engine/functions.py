@@ -1,0 +1,57 @@
+"""Users' Python functions."""
+
+import importlib.util
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from functools import cache, partial
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from bench.compiler.cache import digest
+from bench.errors import BenchError
+from bench.suite.plan import Call
+
+
+@cache
+def _module(path: Path) -> ModuleType:
+    spec = importlib.util.spec_from_file_location(f"bench_user_{digest(path)}", path)
+    assert spec
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Last, so that a neighbour named like an installed package does not hide it.
+    sys.path.append(str(path.parent))
+    # Compiled here, because Python's bytecode cache misses an edit within the same second.
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def bind(call: Call, offered: Mapping[str, Any]) -> Callable[[], Any]:
+    """The function with its params, and those of `offered` that it names."""
+    function = call.function
+    arguments = {name: value for name, value in offered.items() if name in function.parameters} | dict(call.values)
+    return partial(getattr(_module(function.path), function.name), **arguments)
+
+
+def describe(error: BaseException, path: Path | None) -> str:
+    """An exception in a line, with its place in the user's file."""
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == path]
+    place = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: " if frames else ""
+    return f"{place}{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+
+
+def ask(call: Call, offered: Mapping[str, Any]) -> Any:
+    """Call a fill or a reference. These are part of the suite, so their failure is bad input."""
+    try:
+        return bind(call, offered)()
+    except MemoryError:
+        raise
+    except Exception as error:
+        raise call.function.text.error(f"{call.function.text} failed: {describe(error, call.function.path)}") from None
+
+
+def pick(answer: Any, name: str, call: Call) -> Any:
+    """One array from a function that may return a dict of several."""
+    if answer is None or (isinstance(answer, dict) and name not in answer):
+        raise BenchError(f"{call.function.text.origin}: {call.function.text} returned nothing for '{name}'.")
+    return answer[name] if isinstance(answer, dict) else answer

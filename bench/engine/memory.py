@@ -1,0 +1,88 @@
+"""Where a point's arrays lie: one guarded copy to verify on, and many plain ones to time on."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from bench.devices.interface import Device, NDArray
+from bench.hardware.occupancy import cdiv
+from bench.suite.dtypes import Dtype
+from bench.suite.plan import Array
+
+GUARD_BYTES = 64 * 1024
+# What cudaMalloc gives in practice.
+ALIGNMENT = 512
+# Elements worked on at a time, which bounds the temporaries in double precision.
+CHUNK = 2**24
+
+
+def numpy_dtype(dtype: Dtype) -> np.dtype[Any]:
+    return np.dtype(ml_dtypes.bfloat16 if dtype.name == "bfloat16" else dtype.name)
+
+
+def chunks(size: int) -> Iterator[slice]:
+    return (slice(start, min(start + CHUNK, size)) for start in range(0, size, CHUNK))
+
+
+def bits(values: NDArray) -> NDArray:
+    return values.view(f"u{values.dtype.itemsize}")
+
+
+@dataclass(frozen=True)
+class Buffer:
+    """Copies of one array in one allocation, the first at `offset` and the others `stride` bytes apart."""
+
+    array: Array
+    raw: NDArray
+    offset: int
+    stride: int
+
+    def data(self, copy: int = 0) -> NDArray:
+        start = self.offset + copy * self.stride
+        return self.raw[start : start + self.array.nbytes]
+
+    def values(self, copy: int = 0) -> NDArray:
+        return self.data(copy).view(numpy_dtype(self.array.dtype)).reshape(self.array.shape)
+
+
+Buffers = dict[str, Buffer]
+
+
+def guarded(device: Device, array: Array, memory: str) -> Buffer:
+    return Buffer(array, device.allocate(array.nbytes + 2 * GUARD_BYTES, memory), GUARD_BYTES, 0)
+
+
+def replicate(device: Device, target: Buffer, source: Buffer, copies: int) -> None:
+    device.copy(target.data(), source.data())
+    done = 1
+    while done < copies:
+        more = min(done, copies - done)
+        device.copy(target.raw[done * target.stride :], target.raw[: more * target.stride])
+        done += more
+
+
+class Arenas:
+    """The allocations that points are timed on, kept for as long as points use the same arrays."""
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+        self._buffers: dict[tuple[Array, int], Buffer] = {}
+
+    def keep_only(self, arrays: Iterable[Array]) -> None:
+        wanted = set(arrays)
+        self._buffers = {key: buffer for key, buffer in self._buffers.items() if key[0] in wanted}
+
+    def get(self, arrays: tuple[Array, ...], allocation: int, copies: int) -> Buffers:
+        """Raises MemoryError rather than leave a callable with no room for its own arrays."""
+        strides = {array: cdiv(array.nbytes, ALIGNMENT) * ALIGNMENT for array in arrays}
+        for array, stride in strides.items():
+            held = self._buffers.get((array, allocation))
+            if held is None or held.raw.size < copies * stride:
+                if allocation and self._device.free_bytes() < 2 * copies * sum(strides.values()):
+                    raise MemoryError
+                raw = self._device.allocate(copies * stride, array.memory)
+                self._buffers[array, allocation] = Buffer(array, raw, 0, stride)
+        return {array.name: self._buffers[array, allocation] for array in arrays}

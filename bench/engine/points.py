@@ -1,0 +1,82 @@
+"""One point from start to finish."""
+
+from dataclasses import dataclass, replace
+
+from bench.devices.interface import CannotEmulateError, Device
+from bench.engine.jobs import Binaries, Job, job_for
+from bench.engine.memory import Arenas
+from bench.engine.ranges import nvtx_range, point_name
+from bench.engine.sampling import Sampler
+from bench.engine.timing import Stopwatch
+from bench.engine.verify import Verifier, Watch, outputs_of
+from bench.errors import PointError
+from bench.records import Geometry, Measurement, Value
+from bench.suite.plan import Point
+
+
+@dataclass(frozen=True)
+class Outcome:
+    status: str
+    reason: str | None = None
+    verified: bool = False
+    launches: tuple[Geometry, ...] = ()
+    checked_at: tuple[dict[str, Value], ...] = ()
+    measurement: Measurement | None = None
+
+
+class Engine:
+    def __init__(self, device: Device, watch: Watch) -> None:
+        self._device = device
+        self._watch = watch
+        self._verifier = Verifier(device, watch)
+        self._arenas = Arenas(device)
+        self._sampler = Sampler()
+
+    def run(self, point: Point, binaries: Binaries, execute: bool = True) -> Outcome:
+        """Verify the point, and time it if the device can. Without `execute`, only see how it would be launched."""
+        outcome = Outcome("untimed")
+        with nvtx_range(point_name(point)):
+            try:
+                if execute:
+                    self._make_room(point)
+                job = job_for(self._device, point.work, point.arrays, outputs_of(point), binaries)
+                outcome = replace(outcome, launches=job.geometries)
+                return self._execute(point, job, binaries, outcome) if execute else outcome
+            except CannotEmulateError as error:
+                return replace(outcome, reason=f"not emulated: {error}")
+            except PointError as error:
+                if error.status == "out_of_bounds":
+                    self._release(None)  # A stray write may have reached the reference too.
+                return replace(outcome, status=error.status, reason=error.reason)
+            except MemoryError:
+                pass
+        self._release(None)
+        return replace(outcome, status="skipped", reason=self._shortage(point))
+
+    def _make_room(self, point: Point) -> None:
+        self._release(point)
+        new = [array for array in point.arrays if not self._verifier.holds(array)]
+        if new and 2 * sum(array.nbytes for array in new) > self._device.free_bytes():
+            raise MemoryError
+
+    def _execute(self, point: Point, job: Job, binaries: Binaries, outcome: Outcome) -> Outcome:
+        timer = self._device.timer
+        with nvtx_range("verify"):
+            self._verifier.verify(point, job, binaries)
+        outcome = replace(outcome, verified=bool(point.expectations), reason="; ".join(self._device.remarks()) or None)
+        if timer is None:
+            return outcome
+        arrays = self._verifier.originals(point.arrays), self._verifier.working(point.arrays)
+        with self._watch():
+            measurement = Stopwatch(self._device, timer, self._arenas, point, job, *arrays).measure(self._sampler)
+        return replace(outcome, status="ok", measurement=measurement)
+
+    def _release(self, keeping: Point | None) -> None:
+        self._verifier.keep_only(keeping)
+        self._arenas.keep_only(keeping.arrays if keeping else ())
+
+    def _shortage(self, point: Point) -> str:
+        return (
+            f"needs {point.footprint_bytes:,} bytes for its arrays, and at least twice that to verify them; "
+            f"{self._device.free_bytes():,} bytes are free"
+        )

@@ -1,0 +1,23 @@
+"""NVTX ranges in the domain `bench`."""
+
+import re
+from contextlib import AbstractContextManager
+from typing import cast
+
+from bench.compiler import toolkit
+from bench.suite.plan import Point
+
+# Colours are integers: a colour's name can raise an error under a profiler.
+COLOURS = {"verify": 0x0072B2, "warmup": 0xE69F00, "measure": 0x009E73}
+GREY = 0x999999
+
+
+def nvtx_range(name: str) -> AbstractContextManager[object]:
+    # These characters have meanings in ncu's range filters.
+    plain = re.sub(r"[@,\[\]/*+]", "_", name)
+    annotation = toolkit.cuda_module("nvtx").annotate(plain, color=COLOURS.get(name, GREY), domain="bench")
+    return cast(AbstractContextManager[object], annotation)
+
+
+def point_name(point: Point) -> str:
+    return " ".join([point.kernel, *(f"{name}={value}" for name, value in point.params.items()), point.timing.cache])

@@ -1,0 +1,201 @@
+"""Array expressions in double precision, each value with the error that a right kernel may have in it.
+
+The error follows the arithmetic element by element, so it is wide where terms cancel or pile up, and tight elsewhere.
+"""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+import numpy as np
+from simpleeval import EvalWithCompoundTypes
+
+from bench.devices.interface import NDArray
+from bench.suite import expressions
+from bench.suite.plan import Formula
+
+# Independent errors add in quadrature. Each is a bound and not a deviation, so three times that is past five sigma.
+QUADRATURE = 3
+# GPU code often computes these with an absolute error, not a relative one, near their zeros.
+ABSOLUTE_ERROR = ("sin", "cos", "tanh", "log", "log2", "log10")
+EXACT = ("abs", "floor", "ceil", "rint", "trunc", "sign", "minimum", "maximum", "clip", "where", "neg", "pos")
+OPERATORS: dict[type[ast.AST], str] = {
+    **{ast.Add: "add", ast.Sub: "sub", ast.Mult: "mul", ast.Div: "truediv", ast.FloorDiv: "floordiv", ast.Mod: "mod"},
+    **{ast.Pow: "pow", ast.LShift: "lshift", ast.RShift: "rshift", ast.BitAnd: "and_", ast.BitOr: "or_"},
+    **{ast.Lt: "lt", ast.LtE: "le", ast.Gt: "gt", ast.GtE: "ge", ast.Eq: "eq", ast.NotEq: "ne"},
+    **{ast.USub: "neg", ast.UAdd: "pos", ast.Invert: "invert"},
+}
+
+
+@dataclass(frozen=True)
+class Precision:
+    """Relative errors: of each operation, of each term added to a long sum, and of each operand of a matrix unit."""
+
+    step: float
+    accumulation: float
+    operand: float = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Rounded:
+    """No `error` means exact."""
+
+    value: NDArray
+    error: NDArray | None = None
+
+    def __getitem__(self, index: Any) -> "Rounded":
+        plain = tuple(map(_value, index)) if isinstance(index, tuple) else _value(index)
+        return Rounded(self.value[plain], None if self.error is None else self.error[plain])
+
+    def __bool__(self) -> bool:
+        raise ValueError("an array is neither true nor false; use where(), & and |")
+
+
+def _value(operand: Any) -> Any:
+    return operand.value if isinstance(operand, Rounded) else operand
+
+
+def _is_float(values: NDArray) -> bool:
+    return bool(values.dtype.kind == "f")
+
+
+def _plus(a: NDArray | None, b: NDArray | None) -> NDArray | None:
+    return b if a is None else a if b is None else a + b
+
+
+def is_elementwise(formula: Formula) -> bool:
+    """Whether any slice of the inputs gives that slice of the result."""
+    whole = {*expressions.ARRAY_FUNCTIONS} - {*expressions.ELEMENTWISE}
+    return not any(
+        isinstance(node, ast.MatMult | ast.Subscript)
+        or (isinstance(node, ast.Call) and ast.unparse(node.func) in whole)
+        for node in ast.walk(formula.expression.tree)
+    )
+
+
+class Arithmetic:
+    """`depth` ends up as the number of terms in the longest sum."""
+
+    def __init__(self, xp: Any, precision: Precision) -> None:
+        self.xp = xp
+        self.precision = precision
+        self.depth = 1
+
+    def evaluate(self, formula: Formula, arrays: Mapping[str, Rounded]) -> Rounded:
+        operators = expressions.OPERATORS | {ast.MatMult: self._matmul}
+        for node, name in OPERATORS.items():
+            operators[node] = partial(self._elementwise, name, getattr(operator, name), expressions.OPERATORS[node])
+        functions: dict[str, Any] = expressions.FUNCTIONS | {"dot": self._matmul, "bincount": self._bincount}
+        for name in expressions.ELEMENTWISE:
+            on_numbers = partial(lambda name, *numbers: getattr(np, name)(*numbers).item(), name)
+            functions[name] = partial(self._elementwise, name, getattr(self.xp, name), on_numbers)
+        functions |= {name: partial(self._reduce, name) for name in expressions.REDUCTIONS}
+        functions |= {name: partial(self._rearrange, name) for name in expressions.REARRANGING}
+        evaluator = EvalWithCompoundTypes(operators, functions, {**dict(formula.values), **arrays})
+        with np.errstate(all="ignore"):
+            result = expressions.run(evaluator, formula.expression)
+        if isinstance(result, int | float):
+            return Rounded(self.xp.asarray(result))
+        if not isinstance(result, Rounded):
+            raise formula.expression.text.error(f"'{formula.expression.text}' is not an array or a number.")
+        return result
+
+    def _elementwise(self, name: str, function: Any, on_numbers: Callable[..., Any], *operands: Any) -> Any:
+        if not any(isinstance(operand, Rounded) for operand in operands):
+            return on_numbers(*operands)
+        xp, values = self.xp, [_value(operand) for operand in operands]
+        result = xp.asarray(function(*values))
+        error = None
+        if _is_float(result) and name not in EXACT:
+            error = (abs(result) + 1 if name in ABSOLUTE_ERROR else abs(result)) * self.precision.step
+        for position, operand in enumerate(operands):
+            if not isinstance(operand, Rounded) or operand.error is None:
+                continue
+            if name in ("add", "sub"):
+                carried = operand.error
+            elif name == "mul":
+                carried = operand.error * abs(values[1 - position])
+            else:
+                # Trying both ends of the operand's range also covers steps, as in floor and where.
+                ends = ((operand.value + sign * operand.error).astype(operand.value.dtype) for sign in (1, -1))
+                moved = (function(*values[:position], end, *values[position + 1 :]) for end in ends)
+                carried = xp.fmax(*(abs(other.astype(np.float64) - result) for other in moved))
+            error = _plus(error, carried)
+        return Rounded(result, None if error is None else xp.broadcast_to(error, result.shape))
+
+    def _accumulated(
+        self, total: NDArray, add_up: Callable[[], NDArray], carried: NDArray | None, terms: int
+    ) -> Rounded:
+        """`add_up` sums the terms' squares, and `carried` is the sum of their errors' squares."""
+        xp = self.xp
+        total = xp.asarray(total)
+        error = None if carried is None else QUADRATURE * xp.sqrt(carried)
+        if _is_float(total):
+            self.depth = max(self.depth, terms)
+            # In any order, partial sums stay near the total or near the random walk of the terms.
+            walk = xp.sqrt(add_up())
+            error = _plus(error, self.precision.accumulation * math.sqrt(terms) * (abs(total) + walk))
+        return Rounded(total, error)
+
+    def _sum(self, add: Callable[[NDArray], NDArray], terms: Rounded, count: int | None = None) -> Rounded:
+        total = self.xp.asarray(add(terms.value))
+        carried = None if terms.error is None else add(terms.error * terms.error)
+        count = count or terms.value.size // max(total.size, 1)
+        return self._accumulated(total, lambda: add(terms.value * terms.value), carried, count)
+
+    def _matmul(self, a: Rounded, b: Rounded) -> Rounded:
+        squares = a.value * a.value, b.value * b.value
+        spread = squares[0] @ squares[1]
+        carried = self.precision.operand**2 * spread if self.precision.operand else None
+        carried = _plus(carried, None if a.error is None else (a.error * a.error) @ squares[1])
+        carried = _plus(carried, None if b.error is None else squares[0] @ (b.error * b.error))
+        return self._accumulated(a.value @ b.value, lambda: spread, carried, a.value.shape[-1])
+
+    def _bincount(self, bins: Rounded, weights: Rounded | None = None, minlength: int = 0) -> Rounded:
+        def add(values: NDArray | None) -> NDArray:
+            return self.xp.bincount(bins.value, weights=values, minlength=minlength)
+
+        counts = add(None)
+        return Rounded(counts) if weights is None else self._sum(add, weights, int(counts.max()))
+
+    def _reduce(self, name: str, terms: Any, *args: Any, **options: Any) -> Any:
+        xp = self.xp
+        if not isinstance(terms, Rounded):
+            if name not in ("min", "max") or any(isinstance(arg, Rounded) for arg in args):
+                raise ValueError(f"{name}() reduces an array; between two values use minimum() or maximum()")
+            return expressions.FUNCTIONS[name](terms, *args)
+        axis = args[0] if args else options.pop("axis", None)
+        if isinstance(axis, Rounded) or (args and name in ("min", "max") and terms.value.ndim == 1):
+            raise ValueError(f"{name}() reduces an array; for two operands use {name}imum()")
+        if name == "cumsum":
+            count = terms.value.size if axis is None else terms.value.shape[axis]
+            return self._sum(lambda values: xp.cumsum(values, axis), terms, count)
+        if name in ("sum", "mean"):
+            total = self._sum(lambda values: xp.sum(values, axis, **options), terms)
+            count = terms.value.size // total.value.size
+            return total if name == "sum" else self._operate("truediv", total, count)
+        if name in ("var", "std"):
+            deviations = self._operate("sub", terms, self._reduce("mean", terms, axis=axis, keepdims=True))
+            variance = self._reduce("mean", self._operate("mul", deviations, deviations), axis=axis, **options)
+            return variance if name == "var" else self._operate("pow", variance, 0.5)
+        error = None if terms.error is None or name.startswith("arg") else xp.max(terms.error, axis, **options)
+        return Rounded(xp.asarray(getattr(xp, name)(terms.value, axis, **options)), error)
+
+    def _operate(self, name: str, *operands: Any) -> Any:
+        return self._elementwise(name, getattr(operator, name), getattr(operator, name), *operands)
+
+    def _rearrange(self, name: str, array: Rounded, *args: Any, **options: Any) -> Rounded:
+        if name in ("reshape", "transpose") and len(args) > 1:
+            args = (args,)
+
+        def move(values: NDArray) -> NDArray:
+            return getattr(self.xp, name)(values, *args, **options)
+
+        if array.error is None:
+            return Rounded(move(array.value))
+        error = self.xp.broadcast_to(array.error.max(), array.error.shape) if name == "sort" else array.error
+        return Rounded(move(array.value), move(error))

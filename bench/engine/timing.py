@@ -1,0 +1,194 @@
+"""Timing one verified point."""
+
+import statistics
+import time
+from dataclasses import replace
+
+from bench.devices.interface import Action, Batch, Device, Timer
+from bench.engine.jobs import CallJob, Job
+from bench.engine.memory import Arenas, Buffers, replicate
+from bench.engine.ranges import nvtx_range
+from bench.engine.sampling import Sampler
+from bench.engine.schedule import MAX_LAUNCHES, Layout, gentler, lay_out
+from bench.records import Measurement
+from bench.suite.plan import Point
+
+GATE_US = 60
+GATE_TRIES = 3
+MAX_GATE_US = 200_000
+# The driver's queue holds about a thousand launches, and a library call may make several.
+MAX_GATED_LAUNCHES = 32
+# Host time that one sample of a callable may take.
+HOST_BUDGET_US = 5000
+# The share of free memory that one allocation's copies may take.
+MEMORY_SHARE = 0.125
+
+
+class Stopwatch:
+    """One point's timing. `method` says how its work reaches the GPU; docs/timing.md describes each."""
+
+    def __init__(
+        self, device: Device, timer: Timer, arenas: Arenas, point: Point, job: Job, originals: Buffers, working: Buffers
+    ) -> None:
+        self.device = device
+        self.timer = timer
+        self.arenas = arenas
+        self.point = point
+        self.job = job
+        self.originals = originals
+        self.working = working
+        self.cold = point.timing.cache == "cold"
+        self.method = point.timing.launch
+        self.layout = Layout(1, 1, evict=False)
+        self.host_us = 0.0
+        self._held = 0
+        self._stays_finite = False
+
+    def measure(self, sampler: Sampler) -> Measurement:
+        started = time.perf_counter()
+        with nvtx_range("warmup"):
+            pilot_us = self._pilot()
+            self._sustain()
+        with nvtx_range("measure"):
+            samples = sampler.sample(self._take, self.point.timing, pilot_us * self.layout.launches)
+        wall_s = time.perf_counter() - started
+        samples_us = tuple(round(time_us / self.layout.launches, 4) for time_us in samples.times_us)
+        waited = self.method in ("graph", "gated") and any(batch.late for batch in samples.batches)
+        return Measurement(
+            time_us=round(statistics.median(samples_us), 4),
+            samples_us=samples_us,
+            sample_allocations=tuple(samples.allocations),
+            method=f"{self.method}, with host delays" if waited else self.method,
+            launches_per_sample=self.layout.launches,
+            host_us=round(self.host_us, 1),
+            timing_wall_s=round(wall_s, 4),
+            sm_clock_mhz=round(statistics.median(batch.sm_clock_mhz for batch in samples.batches)) or None,
+            empty_kernel_us=round(self.timer.empty_kernel_us(), 3),
+        )
+
+    def _pilot(self) -> float:
+        """Choose the method and the layout from single launches."""
+        launch = self.job.bind(self.working, 1)
+
+        def once() -> None:
+            launch(0)
+
+        pilot = self.timer.run(once, before=None, warmups=0, samples=1, gate_us=GATE_US)
+        most_launches = MAX_LAUNCHES
+        if isinstance(self.job, CallJob):
+            pilot = self._pilot_callable(once, pilot.host_us)
+            most_launches = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
+            most_launches = max(min(most_launches, int(HOST_BUDGET_US / max(self.host_us, 1))), 1)
+        else:
+            self.host_us = pilot.host_us
+        footprint = self.point.footprint_bytes
+        most_copies = max(int(MEMORY_SHARE * self.device.free_bytes() / max(footprint, 1)), 1)
+        touched = min(self.point.bytes or footprint, footprint)
+        self.layout = lay_out(
+            pilot.times_us[0], self.cold, touched, self.device.gpu.l2_bytes, most_copies, most_launches
+        )
+        return pilot.times_us[0]
+
+    def _pilot_callable(self, once: Action, host_us: float) -> Batch:
+        self.host_us = host_us
+        pageable = any(array.memory == "pageable" for array in self.point.arrays)
+        if pageable or self.timer.leaves_stream(once):
+            self.method = "synchronous"
+        elif self.method == "graph":
+            if graph := self.timer.capture(once):
+                return self._gated(graph, None, 0, 1, host_us=0)
+            self.method = "gated"
+            pilot = self._gated(once, None, 0, 1, host_us)
+            # Work that takes no time on our stream must be on another.
+            if not pilot.late and pilot.times_us[0] > self._idle_us() + self.timer.empty_kernel_us():
+                self.host_us = min(host_us, pilot.host_us)
+                return pilot
+            self.method = "synchronous"
+        return self.timer.run(self._finishing(once), before=None, warmups=0, samples=1, gate_us=0)
+
+    def _idle_us(self) -> float:
+        return min(self._gated(lambda: None, None, 0, 3, host_us=0).times_us)
+
+    def _finishing(self, work: Action) -> Action:
+        def work_and_wait() -> None:
+            work()
+            self.device.synchronize()
+
+        return work_and_wait
+
+    def _sustain(self) -> None:
+        deadline = time.monotonic() + self.point.timing.sustain
+        while time.monotonic() < deadline:
+            self._take(0, 16, 1)
+
+    def _take(self, turn: int, warmups: int, samples: int) -> tuple[int, Batch]:
+        allocation, buffers = self._allocation(turn)
+        batch = self._batch(buffers, warmups, samples)
+        while not self._stays_finite and self._overflowed(buffers) and (layout := gentler(self.layout, self.cold)):
+            self.layout = layout
+            batch = self._batch(buffers, warmups, samples)
+        self._stays_finite = True
+        return allocation, batch
+
+    def _allocation(self, turn: int) -> tuple[int, Buffers]:
+        """A new allocation while memory lasts, and after that the earlier ones in turn."""
+        if turn <= self._held:
+            try:
+                buffers = self.arenas.get(self.point.arrays, turn, self.layout.copies)
+                self._held = max(self._held, turn + 1)
+                return turn, buffers
+            except MemoryError:
+                if not self._held:
+                    self.layout = replace(self.layout, copies=1)
+        if not self._held:
+            return 0, self.working
+        return turn % self._held, self.arenas.get(self.point.arrays, turn % self._held, self.layout.copies)
+
+    def _batch(self, buffers: Buffers, warmups: int, samples: int) -> Batch:
+        layout, launch = self.layout, self.job.bind(buffers, self.layout.copies)
+
+        def restore(everything: bool) -> None:
+            for name, buffer in buffers.items():
+                if everything or self.point.roles[name] not in ("in", "out"):
+                    replicate(self.device, buffer, self.originals[name], layout.copies)
+
+        def before() -> None:
+            if layout.refresh:
+                restore(everything=False)
+            if layout.evict:
+                self.timer.evict()
+
+        def work() -> None:
+            for index in range(layout.launches):
+                launch(index % layout.copies)
+                if self.method == "synchronous":
+                    self.device.synchronize()
+
+        restore(everything=True)
+        if self.method == "graph":
+            if graph := self.timer.capture(work):
+                return self._gated(graph, before, warmups, samples, host_us=100 * layout.refresh)
+            self.method = "gated"
+        if self.method == "gated":
+            return self._gated(work, before, warmups, samples, self.host_us * layout.launches)
+        prepare = self._finishing(before) if layout.evict or layout.refresh else None
+        self.device.synchronize()
+        return self.timer.run(work, before=prepare, warmups=warmups, samples=samples, gate_us=0)
+
+    def _gated(self, work: Action, before: Action | None, warmups: int, samples: int, host_us: float) -> Batch:
+        """Hold the GPU back until the host has queued everything, with a longer gate if the host was late."""
+        gate_us = GATE_US + 1.5 * host_us * (warmups + samples)
+        for attempt in range(GATE_TRIES):
+            wait_us = min(gate_us * 4**attempt, MAX_GATE_US)
+            batch = self.timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=wait_us)
+            if not batch.late:
+                break
+        return batch
+
+    def _overflowed(self, buffers: Buffers) -> bool:
+        def non_finite(buffers: Buffers, name: str) -> int:
+            return self.device.find(~self.device.xp.isfinite(self.device.xp.asarray(buffers[name].values())))[0]
+
+        changing = [name for name, role in self.point.roles.items() if role in ("inout", None)]
+        floats = [name for name in changing if buffers[name].array.dtype.kind == "f"]
+        return any((count := non_finite(buffers, name)) and count > non_finite(self.originals, name) for name in floats)

@@ -1,0 +1,45 @@
+"""A point's time, and the interval in which a rerun's will fall, from its samples."""
+
+import math
+import statistics
+from collections import defaultdict
+from collections.abc import Sequence
+
+# Student's t at 97.5% for 1 to 12 degrees of freedom. Beyond that the last value errs on the wide side.
+STUDENT_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179)
+
+# What differs between processes and cannot be seen from inside one, as 95% half-widths.
+PROCESS_SHARE = 0.005
+PROCESS_US = 0.02
+
+
+def allocation_medians(samples_us: Sequence[float], allocations: Sequence[int]) -> list[float]:
+    """Samples from one allocation agree with each other too well, so each allocation counts once."""
+    groups: dict[int, list[float]] = defaultdict(list)
+    for sample, allocation in zip(samples_us, allocations, strict=True):
+        groups[allocation].append(sample)
+    return [statistics.median(group) for group in groups.values()]
+
+
+def sampling_half_width(samples_us: Sequence[float], allocations: Sequence[int]) -> float | None:
+    """The part of the interval that more allocations would shrink; None from a single sample."""
+    values = allocation_medians(samples_us, allocations)
+    if len(values) < 2:
+        values = list(samples_us)
+    if len(values) < 2:
+        return None
+    mean = math.fsum(values) / len(values)
+    variance = math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
+    # A median's variance is pi/2 times a mean's, and the rerun has as much again.
+    return STUDENT_T[min(len(values) - 1, len(STUDENT_T)) - 1] * math.sqrt(math.pi * variance / len(values))
+
+
+def rerun_interval(
+    time_us: float, samples_us: Sequence[float], allocations: Sequence[int]
+) -> tuple[float, float] | None:
+    """A 95% prediction interval for the same point in another process."""
+    sampling = sampling_half_width(samples_us, allocations)
+    if sampling is None:
+        return None
+    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US)
+    return max(time_us - half, 0.0), time_us + half

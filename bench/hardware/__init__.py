@@ -1,0 +1,1 @@
+"""The GPU table, peaks, occupancy and waves: pure arithmetic."""

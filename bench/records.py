@@ -1,0 +1,178 @@
+"""The nouns that a run file stores. docs/results.md describes each field."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+Value = int | float | str
+Dim3 = tuple[int, int, int]
+
+FAILURES = ("wrong_result", "out_of_bounds", "compile_error", "crashed", "timeout")
+
+# The compute roofs. The 16-bit names mean the tensor cores; `half2` is 16-bit arithmetic outside them.
+UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gpu:
+    """A card's attributes and datasheet peaks. A peak that is unknown is absent."""
+
+    name: str
+    compute_capability: tuple[int, int]
+    sms: int
+    sm_clock_mhz: float
+    l2_bytes: int
+    threads_per_sm: int
+    blocks_per_sm: int
+    shared_bytes_per_sm: int
+    shared_bytes_per_block: int
+    reserved_shared_bytes: int
+    memory_bytes: int | None = None
+    peak_gb_per_s: float | None = None
+    peak_tflop_per_s: dict[str, float] = field(default_factory=dict)
+
+    @property
+    def arch(self) -> str:
+        return "sm_{}{}".format(*self.compute_capability)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """What the compiler says that a kernel needs."""
+
+    compiler: str
+    registers: int
+    static_shared_bytes: int
+    stack_bytes: int
+    spill_bytes: int
+    barriers: int
+    fp64_instructions: int
+    max_threads: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry:
+    """One launch as the card takes it."""
+
+    grid: Dim3
+    block: Dim3
+    dynamic_shared_bytes: int
+    blocks_per_sm: int
+    resources: Resources
+
+    @property
+    def blocks(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.block)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteInfo:
+    """The suite as it was run: its merged definition, the `--set` options, and what the table needs to know."""
+
+    name: str
+    definition: dict[str, Any]
+    settings: tuple[str, ...] = ()
+    axes: tuple[str, ...] = ()
+    size_axes: tuple[str, ...] = ()
+    baseline: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    type: Literal["header"] = "header"
+    format: int
+    id: str
+    started: str
+    suite: SuiteInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """The device on which points are run, and what else was going on there."""
+
+    device: Literal["cuda", "emulator"]
+    gpu: Gpu
+    versions: dict[str, str] = field(default_factory=dict)
+    profiler: str | None = None
+    other_processes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Conditions):
+    """One stretch of measuring. `suite` is present where it differs from the one before."""
+
+    type: Literal["segment"] = "segment"
+    index: int
+    started: str
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    suite: SuiteInfo | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What timing one point observed."""
+
+    time_us: float | None = None
+    samples_us: tuple[float, ...] = ()
+    sample_allocations: tuple[int, ...] = ()
+    method: str | None = None
+    launches_per_sample: int | None = None
+    host_us: float | None = None
+    timing_wall_s: float | None = None
+    sm_clock_mhz: float | None = None
+    empty_kernel_us: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Measurement):
+    """One point's outcome."""
+
+    type: Literal["point"] = "point"
+    kernel: str
+    params: dict[str, Value]
+    cache: str
+    key: str
+    status: str
+    reason: str | None = None
+    verified: bool = False
+    checked_at: tuple[dict[str, Value], ...] = ()
+    flops: int | None = None
+    bytes: int | None = None
+    footprint_bytes: int | None = None
+    unit: str | None = None
+    launches: tuple[Geometry, ...] = ()
+    problem_hash: str = ""
+    code_hash: str = ""
+    segment: int = 0
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A run file's content. `results` holds the last record of each key."""
+
+    header: Header
+    segments: tuple[Segment, ...]
+    results: tuple[Result, ...]
+
+    @property
+    def suite(self) -> SuiteInfo:
+        return next((segment.suite for segment in reversed(self.segments) if segment.suite), self.header.suite)
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.segments[-1].gpu
+
+    @property
+    def timed(self) -> bool:
+        return self.segments[-1].device == "cuda"
+
+    @property
+    def passed(self) -> bool:
+        """No point failed, and at least one was not skipped."""
+        statuses = {result.status for result in self.results}
+        return statuses.isdisjoint(FAILURES) and bool(statuses - {"skipped"})

@@ -1,0 +1,1 @@
+"""The supervisor, and the worker process that it keeps between itself and the device."""

@@ -1,0 +1,65 @@
+"""Judging points that are too large to emulate by small ones that run the same code."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+from bench.engine.points import Outcome
+from bench.records import FAILURES, Gpu
+from bench.suite.plan import Call, Point
+from bench.suite.sweep import Sweep
+
+# A 256^3 matrix product, or a million elements: about a second of emulation.
+MAX_FLOPS = 2**25
+MAX_FOOTPRINT_BYTES = 2**24
+TOO_LARGE = "not emulated: every point of this variant is too large; give the suite a `check` with small sizes"
+
+
+def _small(point: Point) -> bool:
+    return (point.flops or 0) <= MAX_FLOPS and point.footprint_bytes <= MAX_FOOTPRINT_BYTES
+
+
+def _code(point: Point) -> object:
+    work = point.work
+    return point.kernel, work.function if isinstance(work, Call) else tuple((s.variant, s.block) for s in work)
+
+
+def _identity(point: Point) -> object:
+    """The cache state means nothing to the emulator."""
+    return point.kernel, tuple(point.params.items())
+
+
+class DryRun:
+    def __init__(
+        self, sweep: Sweep, gpu: Gpu, points: Sequence[Point], attempt: Callable[[Point, bool], Outcome]
+    ) -> None:
+        self._attempt = attempt
+        self._outcomes: dict[object, Outcome] = {}
+        small: dict[object, list[Point]] = {}
+        for point in filter(_small, sweep.points):
+            small.setdefault(_code(point), []).append(point)
+        self._witnesses = {
+            point.key: [check for check in sweep.checks(point, gpu) if _small(check)]
+            or ([point] if _small(point) else small.get(_code(point), []))
+            for point in points
+        }
+        self.to_emulate = [witness for witnesses in self._witnesses.values() for witness in witnesses]
+
+    def judge(self, point: Point) -> Outcome:
+        planned = self._attempt(point, False)
+        if planned.status != "untimed":
+            return planned
+        passed, reason = {}, None
+        for witness in self._witnesses[point.key]:
+            if (identity := _identity(witness)) not in self._outcomes:
+                self._outcomes[identity] = self._attempt(witness, True)
+            outcome = self._outcomes[identity]
+            differing = {name: value for name, value in witness.params.items() if point.params.get(name) != value}
+            if outcome.status in FAILURES:
+                place = f"at {', '.join(f'{name}={value}' for name, value in differing.items())}: " if differing else ""
+                return replace(planned, status=outcome.status, reason=f"{place}{outcome.reason}")
+            if outcome.verified:
+                passed[identity] = witness.params
+            reason = reason or outcome.reason
+        if not self._witnesses[point.key]:
+            reason = TOO_LARGE
+        return replace(planned, verified=bool(passed), checked_at=tuple(passed.values()), reason=reason)

@@ -1,0 +1,148 @@
+"""Keeps a worker alive, and turns its death or its silence into one point's failure."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from multiprocessing import Pipe
+from typing import Self
+
+from bench.devices.choice import Target
+from bench.engine.points import Outcome
+from bench.errors import BenchError
+from bench.records import Conditions
+from bench.runner.messages import Running, Task
+
+# For starting, filling inputs and making a reference: none of that counts against a point's own timeout.
+PREPARATION_LIMIT_S = 900
+EXIT_LIMIT_S = 30
+STDERR = 2
+SIGNAL_CAUSES = {
+    signal.SIGSEGV: "an illegal address",
+    signal.SIGBUS: "an illegal address",
+    signal.SIGFPE: "an integer division by zero",
+    signal.SIGABRT: "a failed assert or an abort",
+    signal.SIGKILL: "perhaps the host ran out of memory",
+}
+
+
+class Worker:
+    def __init__(self, target: Target) -> None:
+        self.connection, theirs = Pipe()
+        lifeline, self._lifeline = os.pipe()
+        # Blocking launches would put the host inside every sample, and TF32 would change what fp32 means.
+        environment = {
+            name: value for name, value in os.environ.items() if name not in ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32")
+        }
+        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+        if target.emulated:
+            environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
+        descriptors = (theirs.fileno(), lifeline)
+        # Its own process group keeps Ctrl-C for the supervisor. What kernels print is not data, so it goes to stderr.
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "bench.runner.worker", *map(str, descriptors)],
+            stdin=subprocess.DEVNULL,
+            stdout=STDERR,
+            pass_fds=descriptors,
+            env=environment,
+            process_group=0,
+        )
+        theirs.close()
+        os.close(lifeline)
+        self.connection.send(target)
+
+    def stop(self, gently: bool) -> None:
+        """A gentle stop lets a profiler write out what it has."""
+        if gently:
+            with suppress(OSError, subprocess.TimeoutExpired):
+                self.connection.send(None)
+                self.process.wait(EXIT_LIMIT_S)
+        with suppress(ProcessLookupError):
+            os.killpg(self.process.pid, signal.SIGKILL)
+        with suppress(subprocess.TimeoutExpired):
+            self.process.wait(EXIT_LIMIT_S)
+        self.connection.close()
+        os.close(self._lifeline)
+
+    def cause_of_death(self) -> str:
+        code = self.process.wait()
+        if code >= 0:
+            return f"the worker exited with code {code}"
+        name = signal.Signals(-code)
+        return f"the worker died of {name.name}" + (f": {SIGNAL_CAUSES[name]}" if name in SIGNAL_CAUSES else "")
+
+
+class Supervisor:
+    """The worker starts at once, so that it loads while the caller does something else."""
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self._worker: Worker | None = Worker(target)
+        self._conditions: Conditions | None = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, failure: object, *_: object) -> None:
+        self._stop(gently=failure is None and bool(self._conditions and self._conditions.profiler))
+
+    @property
+    def conditions(self) -> Conditions:
+        """As of the last point."""
+        return self._conditions or self._ready()[1]
+
+    def _stop(self, gently: bool = False) -> None:
+        worker, self._worker = self._worker, None
+        if worker:
+            worker.stop(gently)
+
+    def _ready(self) -> tuple[Worker, Conditions]:
+        if self._worker is None:
+            self._worker, self._conditions = Worker(self.target), None
+        if self._conditions is None:
+            try:
+                if not self._worker.connection.poll(PREPARATION_LIMIT_S):
+                    raise BenchError(f"The device did not answer within {PREPARATION_LIMIT_S} s. Check nvidia-smi.")
+                message = self._worker.connection.recv()
+            except (EOFError, ConnectionError):
+                raise BenchError(f"The device cannot be opened: {self._worker.cause_of_death()}.") from None
+            if isinstance(message, BenchError):
+                raise message
+            self._conditions = message
+        return self._worker, self._conditions
+
+    def run(self, task: Task) -> Outcome:
+        worker, _ = self._ready()
+        try:
+            worker.connection.send(task)
+            outcome = self._await(worker, task)
+        except (EOFError, ConnectionError):
+            outcome = Outcome("crashed", worker.cause_of_death())
+        except BaseException:
+            self._stop()
+            raise
+        if outcome.status in ("crashed", "timeout"):
+            self._stop()  # A CUDA context does not recover.
+        return outcome
+
+    def _await(self, worker: Worker, task: Task) -> Outcome:
+        timing = task.point.timing
+        left_s, running = timing.timeout + timing.sustain, False
+        while True:
+            since = time.monotonic()
+            if not worker.connection.poll(min(max(left_s, 0), 10**6) if running else PREPARATION_LIMIT_S):
+                if running:
+                    return Outcome("timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more")
+                return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
+            left_s -= (time.monotonic() - since) * running
+            match worker.connection.recv():
+                case Running(now):
+                    running = now
+                case Conditions() as conditions:
+                    self._conditions = conditions
+                case BenchError() as error:
+                    raise error
+                case Outcome() as outcome:
+                    return outcome

@@ -1,0 +1,72 @@
+"""The process that owns the device. A kernel may kill it; the supervisor starts another."""
+
+import os
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from multiprocessing.connection import Connection
+
+from bench.devices.choice import open_device
+from bench.engine.functions import describe
+from bench.engine.points import Engine, Outcome
+from bench.engine.ranges import nvtx_range
+from bench.errors import BenchError
+from bench.runner.messages import Running, Task
+from bench.suite.plan import Call
+
+
+def serve(connection: Connection) -> None:
+    @contextmanager
+    def watch() -> Iterator[None]:
+        connection.send(Running(now=True))
+        try:
+            yield
+        finally:
+            connection.send(Running(now=False))
+
+    device = open_device(connection.recv())
+    connection.send(conditions := device.conditions())
+    engine = Engine(device, watch)
+    with ExitStack() as suite_range:
+        suite = None
+        while task := connection.recv():
+            if task.suite != suite:
+                suite_range.close()
+                suite_range.enter_context(nvtx_range(suite := task.suite))
+            outcome = _attempt(engine, task)
+            if outcome.status != "crashed" and (latest := device.conditions()) != conditions:
+                connection.send(conditions := latest)
+            connection.send(outcome)
+
+
+def _attempt(engine: Engine, task: Task) -> Outcome:
+    try:
+        return engine.run(task.point, task.binaries, task.execute)
+    except BenchError:
+        raise
+    except Exception as error:  # A library, or a callable while it is timed, may raise anything.
+        work = task.point.work
+        return Outcome("crashed", describe(error, work.function.path if isinstance(work, Call) else None))
+
+
+def _exit_with_supervisor(lifeline: int) -> None:
+    """The read returns when the supervisor is gone, however it went. A hung kernel must not outlive it."""
+    os.read(lifeline, 1)
+    os._exit(1)
+
+
+def main() -> None:
+    channel, lifeline = map(int, sys.argv[1:])
+    threading.Thread(target=_exit_with_supervisor, args=(lifeline,), daemon=True).start()
+    connection = Connection(channel)
+    try:
+        serve(connection)
+    except BenchError as error:
+        connection.send(error)
+    except (EOFError, ConnectionError):
+        pass
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,59 @@
+"""Loading a run file."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
+
+from bench.errors import BenchError
+from bench.records import Header, Result, Run, Segment
+
+FORMAT = 1
+ADAPTERS: dict[str, TypeAdapter[Any]] = {
+    "header": TypeAdapter(Header),
+    "segment": TypeAdapter(Segment),
+    "point": TypeAdapter(Result),
+}
+
+
+def load_run(path: Path) -> Run:
+    """Passes over record types that it does not know, and over a last line that was cut short."""
+    try:
+        with path.open("rb") as file:
+            records = [record for number, line in enumerate(file, 1) if (record := _record(line, f"{path}:{number}"))]
+    except OSError as error:
+        raise BenchError(f"{path}: cannot be read: {error.strerror}.") from None
+    if not records or not isinstance(header := records[0], Header):
+        raise BenchError(f"{path}:1: not a run file, which starts with a header. `bench run` writes them.")
+    if any(isinstance(record, Header) for record in records[1:]):
+        raise BenchError(f"{path}: holds several runs. Keep each in a file of its own.")
+    segments = tuple(record for record in records if isinstance(record, Segment))
+    results = {record.key: record for record in records if isinstance(record, Result)}
+    if not segments:
+        raise BenchError(f"{path}: the run stopped before it recorded its GPU, and holds no points. Run it again.")
+    if lost := {result.segment for result in results.values()} - {segment.index for segment in segments}:
+        raise BenchError(f"{path}: segment {min(lost)} is missing, and points refer to it. Restore its line.")
+    return Run(header=header, segments=segments, results=tuple(results.values()))
+
+
+def _record(line: bytes, place: str) -> object | None:
+    if not line.strip():
+        return None
+    try:
+        fields = json.loads(line)
+    except (ValueError, RecursionError):
+        if not line.endswith(b"\n"):
+            return None
+        raise BenchError(f"{place}: not a line of a run file. Is this the .jsonl that `bench run` wrote?") from None
+    kind = fields.get("type") if isinstance(fields, dict) else None
+    if not isinstance(kind, str):
+        raise BenchError(f"{place}: not a line of a run file: it has no `type`.")
+    if kind == "header" and isinstance(version := fields.get("format"), int) and version > FORMAT:
+        raise BenchError(f"{place}: the run has format {version}, and this bench reads up to {FORMAT}. Upgrade bench.")
+    try:
+        return ADAPTERS[kind].validate_python(fields) if kind in ADAPTERS else None
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        field = ".".join(map(str, error["loc"]))
+        raise BenchError(f"{place}: damaged {kind} ({field}: {error['msg']}). Mend or delete the line.") from None

@@ -1,0 +1,84 @@
+"""Appending to a run file."""
+
+import fcntl
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from io import FileIO
+from pathlib import Path
+
+from bench.errors import BenchError
+from bench.records import Header, Result, Segment, SuiteInfo
+from bench.store.paths import without_paths
+from bench.store.reader import ADAPTERS, FORMAT
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def new_header(suite: SuiteInfo) -> Header:
+    return Header(format=FORMAT, id=uuid.uuid4().hex[:12], started=now(), suite=suite)
+
+
+def file_stem(text: str) -> str:
+    """Users' text as a file name that stays in its folder."""
+    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:80] or "unnamed"
+
+
+def default_path(header: Header) -> Path:
+    started = datetime.fromisoformat(header.started)
+    return Path("results", f"{file_stem(header.suite.name)}-{started:%Y%m%d-%H%M%S}-{header.id[:6]}.jsonl")
+
+
+class RunWriter:
+    """Unbuffered: a record is with the operating system by the time that `append` returns."""
+
+    def __init__(self, path: Path, file: FileIO) -> None:
+        self.path = path
+        self._file = file
+
+    def append(self, record: Header | Segment | Result) -> None:
+        fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
+        line = json.dumps({"type": record.type, **without_paths(fields)}, separators=(",", ":"), allow_nan=False)
+        remaining = memoryview(f"{line}\n".encode())
+        try:
+            while remaining:
+                remaining = remaining[self._file.write(remaining) :]
+        except OSError as error:
+            raise BenchError(
+                f"{self.path}: cannot be written: {error.strerror}. The points before this one are saved; "
+                f"make room, then add --resume {self.path}."
+            ) from None
+
+    def mend_last_line(self) -> None:
+        """Drop a line that a crash cut short. One that lacks only its line break is kept."""
+        data = self._file.readall()
+        tail = data.rpartition(b"\n")[2]
+        try:
+            json.loads(tail)
+        except ValueError:
+            self._file.seek(self._file.truncate(len(data) - len(tail)))
+        else:
+            self._file.write(b"\n")
+
+
+@contextmanager
+def open_run(path: Path, *, resume: bool) -> Iterator[RunWriter]:
+    """A new file, or with `resume` an existing one. No other process can write to it meanwhile."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = FileIO(path, "r+" if resume else "x")
+    except OSError as error:
+        raise BenchError(f"{error.filename}: cannot be written: {error.strerror}. Choose another --out.") from None
+    with file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise BenchError(f"{path}: another bench is writing to it. Wait for that one to finish.") from None
+        except OSError:
+            pass  # Some network file systems have no locks; the exclusive create still holds.
+        yield RunWriter(path, file)

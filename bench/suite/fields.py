@@ -1,0 +1,241 @@
+"""The kinds of value that a suite's keys take: how each is read from text, and how an editor should check it."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import PlainValidator, WithJsonSchema
+
+from bench.errors import suggest
+from bench.suite.expressions import Expression, Template, evaluate, expression, number, template
+from bench.suite.plan import Function, Tolerance
+from bench.suite.text import Text, Tree, split_commas
+
+FILLS = ("zeros", "ones", "normal", "arange")
+_FUNCTION = re.compile(r"(.+\.py):(\w+)")
+
+
+def text(tree: Tree) -> Text:
+    if not isinstance(tree, Text):
+        raise ValueError("takes a single value")
+    return tree
+
+
+def listed(tree: Tree) -> list[Tree]:
+    return tree if isinstance(tree, list) else [tree]
+
+
+def choose(word: Text, choices: Iterable[str], what: str) -> str:
+    if word not in (known := list(choices)):
+        raise word.error(f"unknown {what} '{word}'. {suggest(word, known)}")
+    return str(word)
+
+
+def existing(name: Text) -> Path:
+    """The file or folder that `name` means, relative to the file that names it."""
+    path = name.folder / Path(name).expanduser()
+    if not path.exists():
+        nearby = sorted(other.name for other in path.parent.glob(f"*{path.suffix}"))
+        raise name.error(f"'{name}' does not exist; paths are relative to this file. {suggest(path.name, nearby)}")
+    return path.resolve()
+
+
+def _file(tree: Tree) -> Path:
+    if not (path := existing(text(tree))).is_file():
+        raise ValueError("takes a file, not a folder")
+    return path
+
+
+def _function(tree: Tree) -> Function:
+    """Read a function's parameters from its source: the file is only ever imported by the worker."""
+    name = text(tree)
+    if not (match := _FUNCTION.fullmatch(name)):
+        raise ValueError("takes file.py:function")
+    path = _file(name.like(match[1]))
+    try:
+        module = ast.parse(path.read_bytes())
+    except SyntaxError as error:
+        raise name.error(f"{match[1]}, line {error.lineno}: {error.msg}.") from None
+    functions = {node.name: node.args for node in module.body if isinstance(node, ast.FunctionDef)}
+    args = functions[choose(name.like(match[2]), functions, f"`def` in {match[1]}:")]
+    positional = [arg.arg for arg in args.args]
+    required = positional[: len(positional) - len(args.defaults)]
+    required += [arg.arg for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default is None]
+    return Function(name, path, match[2], (*positional, *(arg.arg for arg in args.kwonlyargs)), tuple(required))
+
+
+def _scalar(tree: Tree) -> Expression:
+    return expression(text(tree))
+
+
+def _dimensions(tree: Tree) -> tuple[Expression, ...]:
+    if isinstance(tree, Text) and isinstance(inner := expression(tree).tree, ast.Tuple) and tree.startswith("("):
+        return tuple(expression(tree.like(ast.unparse(item))) for item in inner.elts)
+    return tuple(_scalar(item) for item in (split_commas(tree) if isinstance(tree, Text) else listed(tree)))
+
+
+def _launch_dimensions(tree: Tree) -> tuple[Expression, ...]:
+    if not 1 <= len(dimensions := _dimensions(tree)) <= 3:
+        raise ValueError("takes one to three dimensions")
+    return dimensions
+
+
+def _arguments(tree: Tree) -> tuple[Expression | None, ...]:
+    items = split_commas(tree) if isinstance(tree, Text) else listed(tree)
+    return tuple(None if item in (None, "null", "nullptr") else _scalar(item) for item in items)
+
+
+def _constant(tree: Tree) -> float:
+    if (expr := _scalar(tree)).names or number(expr, {}) < 0:
+        raise ValueError("takes a plain number, zero or more")
+    return number(expr, {})
+
+
+def _positive(tree: Tree) -> float:
+    if not (value := _constant(tree)) > 0:
+        raise ValueError("takes a number above zero")
+    return value
+
+
+def _count(tree: Tree) -> int:
+    if (value := _constant(tree)) != int(value):
+        raise ValueError("takes a whole number")
+    return int(value)
+
+
+def _share(tree: Tree) -> float:
+    value = text(tree)
+    return _positive(value.like(value[:-1])) / 100 if value.endswith("%") else _positive(value)
+
+
+def _keys(tree: dict[Text, Tree], allowed: Iterable[str]) -> dict[str, Tree]:
+    return {choose(key, allowed, "key"): value for key, value in tree.items()}
+
+
+def _tolerance(tree: Tree) -> Tolerance:
+    if isinstance(tree, dict):
+        return Tolerance(**{key: _constant(value) for key, value in _keys(tree, ("rtol", "atol")).items()})  # type: ignore[arg-type]
+    return Tolerance(exact=True) if tree == "exact" else Tolerance(of_data=_constant(tree))
+
+
+@dataclass(frozen=True)
+class FillSpec:
+    kind: str
+    values: tuple[Expression, ...] = ()
+    source: Path | Function | None = None
+
+
+def _fill(tree: Tree) -> FillSpec:
+    if isinstance(tree, dict):
+        ranges = _keys(tree, ("uniform", "integers"))
+        if len(ranges) != 1 or len(ends := listed(next(iter(ranges.values())))) != 2:
+            raise ValueError("takes {uniform: [low, high]} or {integers: [low, high]}")
+        return FillSpec(next(iter(ranges)), tuple(_scalar(end) for end in ends))
+    value = text(tree)
+    if value in FILLS:
+        return FillSpec(str(value))
+    if value.endswith(".npy"):
+        return FillSpec("file", source=_file(value))
+    if ".py:" in value:
+        return FillSpec("function", source=_function(value))
+    return FillSpec("constant", (expression(value),))
+
+
+def _reference(tree: Tree) -> Expression | Function | Text:
+    """An array expression, a Python function, or the name of a kernel."""
+    if isinstance(tree, dict):
+        return text(_keys(tree, ("kernel",)).get("kernel"))
+    return _function(tree) if ".py:" in text(tree) else expression(text(tree), arrays=True)
+
+
+@dataclass(frozen=True)
+class Range:
+    start: Expression
+    stop: Expression
+    by: Expression
+    geometric: bool
+
+
+@dataclass(frozen=True)
+class Axis:
+    """One or more names that step together through rows of text, or one name over a range."""
+
+    names: tuple[Text, ...]
+    rows: tuple[tuple[Text, ...], ...] | Range
+
+
+def axis(key: Text, tree: Tree) -> Axis:
+    names = tuple(split_commas(key))
+    try:
+        if isinstance(tree, dict):
+            ends = _keys(tree, ("from", "to", "step", "times"))
+            if len(names) > 1 or not {"from", "to"} <= ends.keys() or {"step", "times"} <= ends.keys():
+                raise ValueError("takes a range as {from, to, step} or {from, to, times}, over one name")
+            by = _scalar(ends.get("times") or ends.get("step") or key.like("1"))
+            if not by.names and evaluate(by, {}) in ((0, 1) if "times" in ends else (0,)):
+                raise ValueError("would never end: a step must not be 0, and times must not be 0 or 1")
+            return Axis(names, Range(_scalar(ends["from"]), _scalar(ends["to"]), by, "times" in ends))
+        if len(names) == 1:
+            rows: list[tuple[Text, ...]] = [(text(item),) for item in listed(tree)]
+        else:
+            items = listed(tree)
+            one_row = all(isinstance(item, Text) and len(split_commas(item)) == 1 for item in items)
+            rows = [
+                tuple(split_commas(row) if isinstance(row, Text) else map(text, listed(row)))
+                for row in ([tree] if one_row else items)
+            ]
+        if not rows or any(len(row) != len(names) for row in rows):
+            raise ValueError(f"takes rows of {len(names)} values" if rows else "has no values")
+    except ValueError as error:
+        raise key.error(f"'{key}' {error}.") from None
+    return Axis(names, tuple(rows))
+
+
+def _sweep(tree: Tree) -> tuple[tuple[Axis, ...], ...]:
+    products = []
+    for product in listed(tree):
+        if not isinstance(product, dict):
+            raise ValueError("takes a mapping from names to values, or a list of such mappings")
+        products.append(tuple(axis(key, value) for key, value in product.items()))
+        names = [name for each in products[-1] for name in each.names]
+        if twice := next((name for index, name in enumerate(names) if name in names[:index]), None):
+            raise twice.error(f"'{twice}' is swept twice in one mapping. Remove one.")
+    return tuple(products)
+
+
+def _each(read: Callable[[Tree], Any]) -> PlainValidator:
+    return PlainValidator(lambda tree: tuple(read(item) for item in listed(tree)))
+
+
+def one_of(what: str, *choices: str) -> tuple[PlainValidator, WithJsonSchema]:
+    return PlainValidator(lambda tree: choose(text(tree), choices, what)), WithJsonSchema({"enum": list(choices)})
+
+
+def _json(*types: str) -> WithJsonSchema:
+    return WithJsonSchema({"type": list(types)})
+
+
+_SCALAR = ("string", "number", "boolean")
+
+Name = Annotated[Text, PlainValidator(text), _json("string")]
+Scalar = Annotated[Expression, PlainValidator(_scalar), _json(*_SCALAR)]
+Conditions = Annotated[tuple[Expression, ...], _each(_scalar), _json(*_SCALAR, "array")]
+Shape = Annotated[tuple[Expression, ...], PlainValidator(_dimensions), _json(*_SCALAR, "array")]
+Dimensions = Annotated[tuple[Expression, ...], PlainValidator(_launch_dimensions), _json(*_SCALAR, "array")]
+Arguments = Annotated[tuple[Expression | None, ...], PlainValidator(_arguments), _json(*_SCALAR, "array")]
+Entry = Annotated[Template, PlainValidator(lambda tree: template(text(tree))), _json("string")]
+Options = Annotated[tuple[Template, ...], _each(lambda tree: template(text(tree))), _json("string", "array")]
+File = Annotated[Path, PlainValidator(_file), _json("string")]
+Folders = Annotated[tuple[Path, ...], _each(lambda tree: existing(text(tree))), _json("string", "array")]
+Call = Annotated[Function, PlainValidator(_function), _json("string")]
+Seconds = Annotated[float, PlainValidator(_constant), _json("number", "string")]
+Positive = Annotated[float, PlainValidator(_positive), _json("number", "string")]
+Count = Annotated[int, PlainValidator(_count), _json("integer", "string")]
+Share = Annotated[float, PlainValidator(_share), _json("number", "string")]
+Allowance = Annotated[Tolerance, PlainValidator(_tolerance), _json("number", "string", "object")]
+Filling = Annotated[FillSpec, PlainValidator(_fill), _json(*_SCALAR, "object")]
+Reference = Annotated[Expression | Function | Text, PlainValidator(_reference), _json(*_SCALAR, "object")]
+Sweep = Annotated[tuple[tuple[Axis, ...], ...], PlainValidator(_sweep), _json("object", "array")]

@@ -1,0 +1,161 @@
+"""Points as they are handed to the engine: everything is evaluated but what depends on the compiled kernel."""
+
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench.records import Value
+from bench.suite.dtypes import Dtype
+from bench.suite.expressions import Expression
+from bench.suite.text import Text
+
+Values = tuple[tuple[str, Value], ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """A user's Python function. `required` lists the parameters that have no default."""
+
+    text: Text = field(compare=False)
+    path: Path
+    name: str
+    parameters: tuple[str, ...]
+    required: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Call:
+    """A function with the arrays and the params that it names."""
+
+    function: Function
+    arrays: tuple[str, ...]
+    values: Values
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One compiled binary."""
+
+    source: Path
+    entry: str
+    defines: tuple[tuple[str, str], ...] = ()
+    include: tuple[Path, ...] = ()
+    options: tuple[str, ...] = ()
+    compiler: str = "auto"
+
+
+@dataclass(frozen=True)
+class Launch:
+    """An argument is an array's name, a number, or None for a null pointer. No `block` means the driver's choice."""
+
+    variant: Variant
+    args: tuple[str | int | float | None, ...]
+    block: tuple[int, ...] | None
+    threads: tuple[int, ...] | None
+    grid: tuple[Expression, ...]
+    grid_values: Values
+    shared_bytes: int
+
+
+Work = tuple[Launch, ...] | Call
+
+
+@dataclass(frozen=True)
+class Fill:
+    kind: str
+    values: tuple[int | float, ...] = ()
+    source: Path | Call | None = None
+
+
+@dataclass(frozen=True)
+class Array:
+    name: Text
+    shape: tuple[int, ...]
+    dtype: Dtype
+    fill: Fill
+    memory: str
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        return self.size * self.dtype.size
+
+
+@dataclass(frozen=True)
+class Formula:
+    """An array expression with the params that it names."""
+
+    expression: Expression
+    values: Values
+
+
+@dataclass(frozen=True)
+class OtherKernel:
+    name: str
+    work: Work
+    arrays: tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """`output` is an array's name or an expression over arrays, such as sum(partials)."""
+
+    output: Formula
+    reference: Formula | Call | OtherKernel
+    inputs: tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """An error may be `atol`, plus `rtol` of the true value, plus `of_data` of it or of its array's typical value."""
+
+    rtol: float = 0
+    atol: float = 0
+    of_data: float = 0
+    exact: bool = False
+
+
+@dataclass(frozen=True)
+class Timing:
+    cache: str
+    launch: str
+    timeout: float
+    precision: float
+    sustain: float
+    warmup: int | None
+    repeats: int | None
+
+
+@dataclass(frozen=True)
+class Point:
+    """`roles` gives None for an array that may be input or output: nothing in the suite says which."""
+
+    kernel: str
+    params: dict[str, Value]
+    key: str
+    arrays: tuple[Array, ...]
+    roles: dict[str, str | None]
+    work: Work
+    expectations: tuple[Expectation, ...]
+    tolerance: Tolerance | None
+    unit: str | None
+    flops: int | None
+    bytes: int
+    timing: Timing
+
+    @property
+    def footprint_bytes(self) -> int:
+        return sum(array.nbytes for array in self.arrays)
+
+    @property
+    def works(self) -> list[Work]:
+        """Its own work, then that of any kernel that serves as its reference."""
+        references = (expectation.reference for expectation in self.expectations)
+        return [self.work, *(other.work for other in references if isinstance(other, OtherKernel))]
+
+    @property
+    def variants(self) -> list[Variant]:
+        return [launch.variant for work in self.works if isinstance(work, tuple) for launch in work]

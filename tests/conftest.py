@@ -1,0 +1,131 @@
+import os
+import subprocess
+import sys
+import textwrap
+from functools import cache
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+
+from bench.compiler.sources import Sources
+from bench.devices.choice import Target, driver_installed
+from bench.hardware.cards import named_gpu
+from bench.runner.points import run_points
+from bench.runner.supervisor import Supervisor
+from bench.suite.load import load_suite
+from bench.suite.sweep import Sweep
+
+ROOT = Path(__file__).parents[1]
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=200)
+settings.load_profile("seeded")
+
+
+@cache
+def gpu_present():
+    probe = [sys.executable, "-c", "import cupy; cupy.cuda.Device(0).synchronize()"]
+    return driver_installed() and subprocess.run(probe, capture_output=True).returncode == 0
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not gpu_present():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """One empty compile cache for the whole test run, shared between xdist's processes."""
+    base = tmp_path_factory.getbasetemp()
+    os.environ["BENCH_CACHE"] = str((base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / "cache")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, text):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text))
+        return path
+
+    return write
+
+
+class Harness:
+    """Runs suites through a long-lived supervisor. `passing` is a right kernel's status on this device."""
+
+    def __init__(self, supervisor, write):
+        self.supervisor = supervisor
+        self.write = write
+        self.on_gpu = supervisor.target.emulated is None
+        self.passing = "ok" if self.on_gpu else "untimed"
+
+    def results(self, suite, settings=(), **files):
+        for name, text in files.items():
+            self.write(f"k.{name}", text)
+        path = self.write("suite.yaml", suite) if isinstance(suite, str) and "\n" in suite else suite
+        sweep = Sweep(load_suite(path, settings), self.supervisor.conditions.gpu)
+        return list(run_points(self.supervisor, sweep, sweep.points, Sources()))
+
+    def run(self, suite, settings=(), **files):
+        """Results by kernel. `cu=` and `py=` are written as k.cu and k.py."""
+        return {result.kernel: result for result in self.results(suite, settings, **files)}
+
+    def assert_right(self, *results):
+        assert results
+        assert [(r.kernel, r.status, r.reason, r.verified) for r in results] == [
+            (r.kernel, self.passing, None, True) for r in results
+        ]
+
+    def assert_fails(self, result, status, *phrases):
+        assert result.status == status, result.reason
+        assert result.time_us is None
+        for phrase in phrases:
+            assert phrase in result.reason
+
+
+@pytest.fixture(scope="session")
+def emulator_supervisor():
+    with Supervisor(Target(emulated=named_gpu("H100"))) as supervisor:
+        yield supervisor
+
+
+@pytest.fixture(scope="session")
+def gpu_supervisor():
+    with Supervisor(Target()) as supervisor:
+        yield supervisor
+
+
+@pytest.fixture
+def emulator(emulator_supervisor, write):
+    return Harness(emulator_supervisor, write)
+
+
+@pytest.fixture
+def gpu(gpu_supervisor, write):
+    return Harness(gpu_supervisor, write)
+
+
+@pytest.fixture(params=["emulator", pytest.param("gpu", marks=pytest.mark.gpu)])
+def device(request):
+    return request.getfixturevalue(request.param)
+
+
+@pytest.fixture
+def root():
+    return ROOT
+
+
+@pytest.fixture
+def command(tmp_path):
+    """Runs `bench` as a user would, in an empty folder."""
+
+    def command(*arguments, wait=True, env=None, **options):
+        line = [sys.executable, "-m", "bench", *map(str, arguments)]
+        path = os.pathsep.join([str(ROOT), *filter(None, [os.environ.get("PYTHONPATH")])])
+        options |= {"cwd": tmp_path, "text": True, "env": os.environ | {"PYTHONPATH": path} | (env or {})}
+        if wait:
+            return subprocess.run(line, capture_output=True, timeout=300, **options)
+        return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
+
+    return command
