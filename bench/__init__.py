@@ -1,0 +1,46 @@
+"""Verify, time and explain CUDA kernels. Importing this loads nothing heavy."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bench.errors import BenchError
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    import pandas as pd
+
+__all__ = ["BenchError", "load", "run"]
+
+
+def run(
+    suite: str | Path,
+    *,
+    settings: str | Sequence[str] = (),
+    device: int | str = 0,
+    out: str | Path | None = None,
+    resume: str | Path | None = None,
+    trace: bool = False,
+) -> pd.DataFrame:
+    """Run a suite, save it, and return its table. `attrs["path"]` is the run file.
+
+    The options are those of `bench run`; each setting is written as for --set. A point that fails is a row with its
+    status and reason. Bad input or an unusable machine raises BenchError.
+    """
+    from bench.workflows.run import Options, choose_target, run_suites
+
+    listed = [settings] if isinstance(settings, str) else settings
+    options = Options(listed, Path(out) if out else None, Path(resume) if resume else None, trace)
+    (path,) = run_suites([suite], choose_target(device), options)
+    return load(path)
+
+
+def load(path: str | Path) -> pd.DataFrame:
+    """A run file's table, a row for each point."""
+    from bench.workflows.results import analyse
+
+    table = analyse(path).table
+    table.attrs["path"] = str(path)
+    return table

@@ -96,6 +96,7 @@ class Conditions:
 
     device: Literal["cuda", "emulator"]
     gpu: Gpu
+    card_id: str | None = None
     versions: dict[str, str] = field(default_factory=dict)
     profiler: str | None = None
     other_processes: int | None = None
@@ -152,12 +153,50 @@ class Result(Measurement):
 
 
 @dataclass(frozen=True, kw_only=True)
+class Ceiling:
+    """The best that a probe reached on this card, in `measure`: GB/s, TFLOP/s or µs."""
+
+    type: Literal["ceiling"] = "ceiling"
+    name: str
+    value: float
+    measure: str
+    probe: str
+    sm_clock_mhz: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    """Where and when each block of one launch ran, in the order of the blocks' indices."""
+
+    sm: tuple[int, ...] = ()
+    start_ns: tuple[int, ...] = ()
+    duration_ns: tuple[int, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self.sm) == len(self.start_ns) == len(self.duration_ns):
+            raise ValueError("sm, start_ns and duration_ns must be equally long")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trace(Timeline):
+    """A point's timeline and its time with the stamps in, or the `reason` why it has none."""
+
+    type: Literal["trace"] = "trace"
+    key: str
+    code_hash: str
+    traced_time_us: float | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    """A run file's content. `results` holds the last record of each key."""
+    """A run file's content: the last record of each point and ceiling, and the traces of those points."""
 
     header: Header
     segments: tuple[Segment, ...]
     results: tuple[Result, ...]
+    ceilings: dict[str, Ceiling] = field(default_factory=dict)
+    traces: dict[str, Trace] = field(default_factory=dict)
 
     @property
     def suite(self) -> SuiteInfo:

@@ -24,7 +24,7 @@ from bench.store.reader import load_run
 from bench.suite.load import load_suite
 from bench.suite.plan import Point, Variant
 from bench.suite.sweep import Sweep
-from bench.workflows.run import run_suites
+from bench.workflows.run import Options, run_suites
 
 HERE = Path(__file__).parent
 ALLOWED_US = 0.35
@@ -85,15 +85,15 @@ class Reference:
 
 
 def main() -> int:
-    suite = load_suite(HERE / "accuracy.yaml")
+    path = HERE / "accuracy.yaml"
     with tempfile.TemporaryDirectory() as scratch:
-        (run,) = map(load_run, run_suites([suite], Target(), out=Path(scratch, "run.jsonl")))
+        (run,) = map(load_run, run_suites([path], Target(), Options(out=Path(scratch, "run.jsonl"))))
     reference, results = Reference(run.gpu), {result.key: result for result in run.results}
     print(
         f"{run.gpu.name}\n\n| kernel | n | cache | CUPTI µs | bench µs | error µs | error % | within |\n{'| --- ' * 8}|"
     )
     misses = 0
-    for point in Sweep(suite, run.gpu).points:
+    for point in Sweep(load_suite(path), run.gpu).points:
         result = results[point.key]
         assert result.time_us, result.reason
         truth = reference.duration_us(point, result.launches[0].grid, result.time_us)

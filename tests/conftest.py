@@ -8,10 +8,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from bench.compiler.sources import Sources
 from bench.devices.choice import Target, driver_installed
 from bench.hardware.cards import named_gpu
-from bench.runner.points import run_points
+from bench.runner.points import Runner
 from bench.runner.supervisor import Supervisor
 from bench.suite.load import load_suite
 from bench.suite.sweep import Sweep
@@ -65,7 +64,8 @@ class Harness:
             self.write(f"k.{name}", text)
         path = self.write("suite.yaml", suite) if isinstance(suite, str) and "\n" in suite else suite
         sweep = Sweep(load_suite(path, settings), self.supervisor.conditions.gpu)
-        return list(run_points(self.supervisor, sweep, sweep.points, Sources()))
+        with Runner(self.supervisor) as runner:
+            return list(runner.run_points(sweep, sweep.points))
 
     def run(self, suite, settings=(), **files):
         """Results by kernel. `cu=` and `py=` are written as k.cu and k.py."""

@@ -45,6 +45,9 @@ def translation_unit(variant: Variant, sources: Sources) -> bytes:
 
 
 def compile_variant(variant: Variant, arch: str, sources: Sources) -> Binary:
+    if variant.arch and variant.arch != f"{arch}a":
+        raise PointError("skipped", f"needs {variant.arch}, and the card is {arch}")
+    arch = variant.arch or arch
     text = translation_unit(variant, sources) + signature.probe(variant.entry).encode()
     options = [*(f"-I{folder}" for folder in include_folders(variant)), "-lineinfo", *variant.options]
     names = list(BACKENDS) if variant.compiler == "auto" else [variant.compiler]

@@ -46,7 +46,9 @@ class Sources:
         """Covers the source, the headers that it may include, and how it is compiled; but no path."""
         if variant not in self._variants:
             headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self._closure(variant)]
-            self._variants[variant] = digest(headers, variant.entry, variant.defines, variant.options, variant.compiler)
+            self._variants[variant] = digest(
+                headers, variant.entry, variant.defines, variant.options, variant.compiler, variant.arch
+            )
         return self._variants[variant]
 
     def python_digest(self, path: Path) -> str:

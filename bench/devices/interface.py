@@ -25,6 +25,9 @@ class Kernel(Protocol):
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
         """A function that launches the kernel, given the address of an array of pointers to its arguments."""
 
+    def variable(self, name: str) -> NDArray:
+        """The bytes of a __device__ or __constant__ variable in the kernel's module."""
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -82,6 +85,9 @@ class Device(Protocol):
 
     def find(self, mask: NDArray) -> tuple[int, int]:
         """How many elements are true, and the flat index of the first."""
+
+    def same(self, a: NDArray, b: NDArray) -> bool:
+        """Whether two contiguous arrays of one size hold the same bytes."""
 
     def kernel(self, binary: Binary) -> Kernel: ...
 

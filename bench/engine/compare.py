@@ -34,12 +34,19 @@ def _number(device: Device, values: NDArray, flat: int) -> int | float:
     return number
 
 
+def _differences(device: Device, now: NDArray, before: NDArray, array: Array) -> tuple[int, int]:
+    """Between two stretches of bytes: how many of the array's elements differ, and the first."""
+    if device.same(now, before):
+        return 0, 0
+    words = f"u{array.dtype.size}"
+    return device.find(device.xp.asarray(now).view(words) != before.view(words))
+
+
 def check_guards(device: Device, buffer: Buffer, original: Buffer) -> None:
     array = buffer.array
     for start, side in ((GUARD_BYTES + array.nbytes, "past the end"), (0, "before the start")):
-        now, before = (device.xp.asarray(each.raw[start : start + GUARD_BYTES]) for each in (buffer, original))
-        words = f"u{array.dtype.size}"
-        count, first = device.find(now.view(words) != before.view(words))
+        band = slice(start, start + GUARD_BYTES)
+        count, first = _differences(device, buffer.raw[band], original.raw[band], array)
         if count:
             index = (start - GUARD_BYTES) // array.dtype.size + first
             raise PointError(
@@ -50,7 +57,7 @@ def check_guards(device: Device, buffer: Buffer, original: Buffer) -> None:
 
 
 def check_unchanged(device: Device, buffer: Buffer, original: Buffer) -> None:
-    count, first = device.find(bits(device.xp.asarray(buffer.values())) != bits(original.values()))
+    count, first = _differences(device, buffer.data(), original.data(), buffer.array)
     if count:
         name = buffer.array.name
         raise PointError(
@@ -64,6 +71,8 @@ def check_output(device: Device, buffers: Buffers, bounds: Bounds, exact: bool) 
     xp, low, high = device.xp, bounds.low, bounds.high
     if bounds.array:
         got = xp.asarray(buffers[bounds.array.name].values()).reshape(-1)
+        if device.same(got, low):
+            return
         wrong = bits(got) != bits(low) if exact else ~((low <= got) & (got <= high))
     else:
         reduced = _reduced(device, buffers, bounds)

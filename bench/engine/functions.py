@@ -34,8 +34,9 @@ def bind(call: Call, offered: Mapping[str, Any]) -> Callable[[], Any]:
 
 
 def describe(error: BaseException, path: Path | None) -> str:
-    """An exception in a line, with its place in the user's file."""
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if Path(frame.filename) == path]
+    """An exception in a line, with its place in the user's file if it passed through that."""
+    stack = traceback.extract_tb(error.__traceback__)
+    frames = [frame for frame in stack if Path(frame.filename) == path] or stack
     place = f"{Path(frames[-1].filename).name}, line {frames[-1].lineno}: " if frames else ""
     return f"{place}{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 

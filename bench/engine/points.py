@@ -1,17 +1,23 @@
 """One point from start to finish."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from bench.devices.interface import CannotEmulateError, Device
 from bench.engine.jobs import Binaries, Job, job_for
 from bench.engine.memory import Arenas
 from bench.engine.ranges import nvtx_range, point_name
 from bench.engine.sampling import Sampler
+from bench.engine.timeline import record_timeline
 from bench.engine.timing import Stopwatch
 from bench.engine.verify import Verifier, Watch, outputs_of
 from bench.errors import PointError
-from bench.records import Geometry, Measurement, Value
+from bench.records import Geometry, Measurement, Timeline, Value
 from bench.suite.plan import Point
+
+# plan: only see how the point would be launched. run: verify it, and time it if the device can.
+# trace: the same with binaries that stamp their blocks, and read the stamps.
+Mode = Literal["plan", "run", "trace"]
 
 
 @dataclass(frozen=True)
@@ -22,6 +28,7 @@ class Outcome:
     launches: tuple[Geometry, ...] = ()
     checked_at: tuple[dict[str, Value], ...] = ()
     measurement: Measurement | None = None
+    timeline: Timeline | None = None
 
 
 class Engine:
@@ -30,18 +37,17 @@ class Engine:
         self._watch = watch
         self._verifier = Verifier(device, watch)
         self._arenas = Arenas(device)
-        self._sampler = Sampler()
+        self._sampler = Sampler(device.gpu.sm_clock_mhz)
 
-    def run(self, point: Point, binaries: Binaries, execute: bool = True) -> Outcome:
-        """Verify the point, and time it if the device can. Without `execute`, only see how it would be launched."""
+    def run(self, point: Point, binaries: Binaries, mode: Mode) -> Outcome:
         outcome = Outcome("untimed")
         with nvtx_range(point_name(point)):
             try:
-                if execute:
+                if mode != "plan":
                     self._make_room(point)
                 job = job_for(self._device, point.work, point.arrays, outputs_of(point), binaries)
                 outcome = replace(outcome, launches=job.geometries)
-                return self._execute(point, job, binaries, outcome) if execute else outcome
+                return outcome if mode == "plan" else self._execute(point, job, binaries, outcome, mode)
             except CannotEmulateError as error:
                 return replace(outcome, reason=f"not emulated: {error}")
             except PointError as error:
@@ -59,7 +65,7 @@ class Engine:
         if new and 2 * sum(array.nbytes for array in new) > self._device.free_bytes():
             raise MemoryError
 
-    def _execute(self, point: Point, job: Job, binaries: Binaries, outcome: Outcome) -> Outcome:
+    def _execute(self, point: Point, job: Job, binaries: Binaries, outcome: Outcome, mode: Mode) -> Outcome:
         timer = self._device.timer
         with nvtx_range("verify"):
             self._verifier.verify(point, job, binaries)
@@ -68,8 +74,12 @@ class Engine:
             return outcome
         arrays = self._verifier.originals(point.arrays), self._verifier.working(point.arrays)
         with self._watch():
-            measurement = Stopwatch(self._device, timer, self._arenas, point, job, *arrays).measure(self._sampler)
-        return replace(outcome, status="ok", measurement=measurement)
+            stopwatch = Stopwatch(self._device, timer, self._arenas, point, job, *arrays)
+            outcome = replace(outcome, status="ok", measurement=stopwatch.measure(self._sampler))
+            if mode == "trace":
+                kernel, blocks = self._device.kernel(binaries[point.variants[0]]), job.geometries[0].blocks
+                return replace(outcome, timeline=record_timeline(self._device, kernel, blocks, stopwatch.launch_once))
+        return outcome
 
     def _release(self, keeping: Point | None) -> None:
         self._verifier.keep_only(keeping)

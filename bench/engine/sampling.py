@@ -41,7 +41,8 @@ class Samples:
 class Sampler:
     """Remembers the clock that the card has been holding, so that a drop shows."""
 
-    def __init__(self, rest: Callable[[float], None] = time.sleep) -> None:
+    def __init__(self, rated_mhz: float, rest: Callable[[float], None] = time.sleep) -> None:
+        self._rated_mhz = rated_mhz
         self._rest = rest
         self._usual_mhz = 0.0
 
@@ -60,7 +61,7 @@ class Sampler:
             else:
                 count = SAMPLES_PER_ALLOCATION if sample_us < LONG_SAMPLE_US else 1
             allocation, batch = take(turn, warmups, count)
-            while batch.sm_clock_mhz < CLOCK_DROP * self._usual_mhz and rests:
+            while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
                 self._rest(rests.pop(0))
                 allocation, batch = take(turn, warmups, count)
             self._usual_mhz = max(self._usual_mhz, batch.sm_clock_mhz)

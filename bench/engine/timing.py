@@ -66,6 +66,14 @@ class Stopwatch:
             empty_kernel_us=round(self.timer.empty_kernel_us(), 3),
         )
 
+    def launch_once(self) -> None:
+        """One launch on fresh inputs, which finds the cache as the timed ones did."""
+        for name, buffer in self.working.items():
+            replicate(self.device, buffer, self.originals[name], 1)
+        if self.cold:
+            self.timer.evict()
+        self.job.once(self.working)
+
     def _pilot(self) -> float:
         """Choose the method and the layout from single launches."""
         launch = self.job.bind(self.working, 1)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from bench.engine.points import Outcome
+from bench.engine.points import Mode, Outcome
 from bench.records import FAILURES, Gpu
 from bench.suite.plan import Call, Point
 from bench.suite.sweep import Sweep
@@ -30,7 +30,7 @@ def _identity(point: Point) -> object:
 
 class DryRun:
     def __init__(
-        self, sweep: Sweep, gpu: Gpu, points: Sequence[Point], attempt: Callable[[Point, bool], Outcome]
+        self, sweep: Sweep, gpu: Gpu, points: Sequence[Point], attempt: Callable[[Point, Mode], Outcome]
     ) -> None:
         self._attempt = attempt
         self._outcomes: dict[object, Outcome] = {}
@@ -45,13 +45,13 @@ class DryRun:
         self.to_emulate = [witness for witnesses in self._witnesses.values() for witness in witnesses]
 
     def judge(self, point: Point) -> Outcome:
-        planned = self._attempt(point, False)
+        planned = self._attempt(point, "plan")
         if planned.status != "untimed":
             return planned
         passed, reason = {}, None
         for witness in self._witnesses[point.key]:
             if (identity := _identity(witness)) not in self._outcomes:
-                self._outcomes[identity] = self._attempt(witness, True)
+                self._outcomes[identity] = self._attempt(witness, "run")
             outcome = self._outcomes[identity]
             differing = {name: value for name, value in witness.params.items() if point.params.get(name) != value}
             if outcome.status in FAILURES:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from bench.engine.jobs import Binaries
+from bench.engine.points import Mode
 from bench.suite.plan import Point
 
 
@@ -11,7 +12,7 @@ class Task:
     suite: str
     point: Point
     binaries: Binaries
-    execute: bool
+    mode: Mode
 
 
 @dataclass(frozen=True)

@@ -42,7 +42,7 @@ def serve(connection: Connection) -> None:
 
 def _attempt(engine: Engine, task: Task) -> Outcome:
     try:
-        return engine.run(task.point, task.binaries, task.execute)
+        return engine.run(task.point, task.binaries, task.mode)
     except BenchError:
         raise
     except Exception as error:  # A library, or a callable while it is timed, may raise anything.

@@ -7,13 +7,15 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from bench.errors import BenchError
-from bench.records import Header, Result, Run, Segment
+from bench.records import Ceiling, Header, Result, Run, Segment, Trace
 
 FORMAT = 1
 ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "header": TypeAdapter(Header),
     "segment": TypeAdapter(Segment),
     "point": TypeAdapter(Result),
+    "ceiling": TypeAdapter(Ceiling),
+    "trace": TypeAdapter(Trace),
 }
 
 
@@ -34,7 +36,13 @@ def load_run(path: Path) -> Run:
         raise BenchError(f"{path}: the run stopped before it recorded its GPU, and holds no points. Run it again.")
     if lost := {result.segment for result in results.values()} - {segment.index for segment in segments}:
         raise BenchError(f"{path}: segment {min(lost)} is missing, and points refer to it. Restore its line.")
-    return Run(header=header, segments=segments, results=tuple(results.values()))
+    traces = {
+        record.key: record
+        for record in records
+        if isinstance(record, Trace) and record.key in results and results[record.key].code_hash == record.code_hash
+    }
+    ceilings = {record.name: record for record in records if isinstance(record, Ceiling)}
+    return Run(header=header, segments=segments, results=tuple(results.values()), ceilings=ceilings, traces=traces)
 
 
 def _record(line: bytes, place: str) -> object | None:

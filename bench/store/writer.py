@@ -2,7 +2,6 @@
 
 import fcntl
 import json
-import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.records import Header, Result, Segment, SuiteInfo
+from bench.records import Ceiling, Header, Result, Segment, SuiteInfo, Trace
 from bench.store.paths import without_paths
 from bench.store.reader import ADAPTERS, FORMAT
 
@@ -24,16 +23,6 @@ def new_header(suite: SuiteInfo) -> Header:
     return Header(format=FORMAT, id=uuid.uuid4().hex[:12], started=now(), suite=suite)
 
 
-def file_stem(text: str) -> str:
-    """Users' text as a file name that stays in its folder."""
-    return re.sub(r"[^\w-]+", "_", text).strip("_-")[:80] or "unnamed"
-
-
-def default_path(header: Header) -> Path:
-    started = datetime.fromisoformat(header.started)
-    return Path("results", f"{file_stem(header.suite.name)}-{started:%Y%m%d-%H%M%S}-{header.id[:6]}.jsonl")
-
-
 class RunWriter:
     """Unbuffered: a record is with the operating system by the time that `append` returns."""
 
@@ -41,7 +30,7 @@ class RunWriter:
         self.path = path
         self._file = file
 
-    def append(self, record: Header | Segment | Result) -> None:
+    def append(self, record: Header | Segment | Result | Ceiling | Trace) -> None:
         fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
         line = json.dumps({"type": record.type, **without_paths(fields)}, separators=(",", ":"), allow_nan=False)
         remaining = memoryview(f"{line}\n".encode())

@@ -224,7 +224,7 @@ def whole(expr: Expression, values: Mapping[str, Value], least: int = 1) -> int:
     if not math.isfinite(value) or value != int(value) or value < least:
         given = ", ".join(f"{name} = {values[name]}" for name in sorted(expr.names) if name != expr.word)
         raise expr.text.error(
-            f"'{expr.text}' is {value}{f' at {given}' if given else ''}, but must be a whole number of at least {least}."
+            f"'{expr.text}' is {value}{f' at {given}' if given else ''}, but must be a whole number from {least} up."
         )
     return int(value)
 

@@ -111,6 +111,12 @@ def _share(tree: Tree) -> float:
     return _positive(value.like(value[:-1])) / 100 if value.endswith("%") else _positive(value)
 
 
+def _architecture(tree: Tree) -> str:
+    if not re.fullmatch(r"sm_\d+a", name := text(tree)):
+        raise ValueError("takes an architecture-specific target, such as sm_90a; by default the card's own is used")
+    return str(name)
+
+
 def _keys(tree: dict[Text, Tree], allowed: Iterable[str]) -> dict[str, Tree]:
     return {choose(key, allowed, "key"): value for key, value in tree.items()}
 
@@ -221,6 +227,7 @@ def _json(*types: str) -> WithJsonSchema:
 _SCALAR = ("string", "number", "boolean")
 
 Name = Annotated[Text, PlainValidator(text), _json("string")]
+Architecture = Annotated[str, PlainValidator(_architecture), _json("string")]
 Scalar = Annotated[Expression, PlainValidator(_scalar), _json(*_SCALAR)]
 Conditions = Annotated[tuple[Expression, ...], _each(_scalar), _json(*_SCALAR, "array")]
 Shape = Annotated[tuple[Expression, ...], PlainValidator(_dimensions), _json(*_SCALAR, "array")]

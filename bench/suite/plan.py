@@ -42,6 +42,7 @@ class Variant:
     include: tuple[Path, ...] = ()
     options: tuple[str, ...] = ()
     compiler: str = "auto"
+    arch: str | None = None
 
 
 @dataclass(frozen=True)

@@ -205,6 +205,7 @@ class KernelPlan:
             include=step.include,
             options=tuple(option for template in step.options for option in scope.text(template).split()),
             compiler=step.compiler or "auto",
+            arch=step.arch,
         )
 
     def _argument(self, arg: Expression | None, scope: Scope) -> str | int | float | None:

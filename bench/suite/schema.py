@@ -33,7 +33,7 @@ class ArraySpec(Section):
     role: Role | None = None
     """Inferred from `expect` unless stated."""
     fill: f.Filling | None = None
-    """zeros, ones, normal, arange, a constant, {uniform: [lo, hi]}, {integers: [lo, hi]}, a .npy or file.py:function."""
+    """zeros, ones, normal, arange, a number, {uniform: [lo, hi]}, {integers: [lo, hi]}, x.npy or file.py:function."""
     shape: f.Shape
     """n, or [m, k]."""
     dtype: f.Name
@@ -57,6 +57,8 @@ class LaunchSpec(Section):
     """Compiler options; {expressions} are substituted."""
     compiler: Annotated[str, *f.one_of("compiler", "auto", "nvrtc", "nvcc")] | None = None
     """auto tries NVRTC and then nvcc."""
+    arch: f.Architecture | None = None
+    """An architecture-specific target such as sm_90a. Other cards skip the kernel."""
     source: f.File | None = None
     """The .cu file, relative to this one."""
     args: f.Arguments | None = None

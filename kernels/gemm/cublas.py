@@ -5,6 +5,7 @@ from functools import cache
 from typing import Any
 
 import cupy
+from nvmath import CudaDataType
 from nvmath.bindings import cublas
 
 # What the cuBLAS manual recommends from Hopper on. With a workspace of its own, cuBLAS allocates nothing in a graph.
@@ -26,3 +27,12 @@ def sgemm(m: int, n: int, k: int, alpha: float, a: Any, b: Any, beta: float, c: 
     # cuBLAS is column-major, where the same bytes read as c' = b' a'.
     operands = (ctypes.addressof(scale), b.data.ptr, n, a.data.ptr, k, ctypes.addressof(keep), c.data.ptr, n)
     cublas.sgemm(_handle(stream)[0], plain, plain, n, m, k, *operands)
+
+
+def square_bf16(side: int, left: Any, right: Any, result: Any, stream: int) -> None:
+    """bf16 with fp32 sums, in the layout that cuBLAS is fastest in: both operands run along k."""
+    one, zero = ctypes.c_float(1), ctypes.c_float(0)
+    shape = (cublas.Operation.T, cublas.Operation.N, side, side, side)
+    a, b, c = ((matrix.data.ptr, CudaDataType.CUDA_R_16BF, side) for matrix in (right, left, result))
+    choices = (cublas.ComputeType.COMPUTE_32F, cublas.GemmAlgo.DEFAULT)
+    cublas.gemm_ex(_handle(stream)[0], *shape, ctypes.addressof(one), *a, *b, ctypes.addressof(zero), *c, *choices)

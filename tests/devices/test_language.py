@@ -71,7 +71,8 @@ KERNEL(narrow) {
 }
 KERNEL(intrinsics) {
     float v = x[I];
-    y[I] = __float2int_rn(__expf(__logf(v)) * rsqrtf(v) * sqrtf(v) + __saturatef(v)) + min(x[I], 0u) + __clz(1) - __ffs(4);
+    y[I] = __float2int_rn(__expf(__logf(v)) * rsqrtf(v) * sqrtf(v) + __saturatef(v));
+    y[I] += min(x[I], 0u) + __clz(1) - __ffs(4);
 #if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ < 750
     y[I] = 0;
 #endif

@@ -194,7 +194,9 @@ def test_cancellation_fast_math_and_integer_outputs_pass(device):
         }
         KERNEL(scan) { float sum = 0; ROW(if (i <= threadIdx.x) sum += v) y[AT] = sum; }
         KERNEL(step) { float v = x[AT]; y[AT] = v * 3 > 1 && v < 2 ? floorf(v * 10) : 0; }
-        __global__ void dim(int n, const unsigned char* r, unsigned char* grey) { grey[AT] = 0.3f * r[AT] + 0.2f * r[AT]; }
+        __global__ void dim(int n, const unsigned char* r, unsigned char* grey) {
+            grey[AT] = 0.3f * r[AT] + 0.2f * r[AT];
+        }
         """,
     )
     device.assert_right(*results.values())

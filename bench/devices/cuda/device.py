@@ -13,6 +13,7 @@ from cuda.bindings import driver as cu
 
 from bench.compiler import toolkit
 from bench.compiler.build import Binary
+from bench.compiler.cache import digest
 from bench.devices.cuda import monitor
 from bench.devices.cuda.driver import CudaKernel, check
 from bench.devices.cuda.support import Support
@@ -20,6 +21,7 @@ from bench.devices.cuda.timer import CudaTimer
 from bench.devices.interface import NDArray
 from bench.errors import BenchError
 from bench.hardware.cards import live_gpu
+from bench.hardware.occupancy import cdiv
 from bench.records import Conditions
 
 LOADED_KERNELS = 512
@@ -38,9 +40,11 @@ class CudaDevice:
         name = check(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode()
         capability = divmod(int(card.compute_capability), 10)
         self.gpu = live_gpu(name, capability, card.mem_info[1], card.attributes)
-        self._monitor = monitor.Monitor(str(uuid.UUID(bytes=bytes(check(cu.cuDeviceGetUuid(handle)).bytes))))
+        self._uuid = str(uuid.UUID(bytes=bytes(check(cu.cuDeviceGetUuid(handle)).bytes)))
+        self._monitor = monitor.Monitor(self._uuid)
         self._stream = cupy.cuda.Stream(non_blocking=True)
-        self._stream.use()
+        # Entered for good. After `use()`, the end of any `with stream` block would bring back the null stream.
+        self._stream.__enter__()
         self.stream: int = self._stream.ptr
         self._handle = cu.CUstream(self.stream)
         self._kernels: dict[Path, CudaKernel] = {}
@@ -67,6 +71,7 @@ class CudaDevice:
         return Conditions(
             device="cuda",
             gpu=self.gpu,
+            card_id=digest(self._uuid)[:8],
             versions={name: version for name, version in versions.items() if version},
             profiler=monitor.profiler(),
             other_processes=self._others[1],
@@ -108,6 +113,11 @@ class CudaDevice:
         self._support.launch("find", threads, cupy.ascontiguousarray(mask), mask.size, found)
         count, complement = found.get()
         return int(count), int(~complement)
+
+    def same(self, a: NDArray, b: NDArray) -> bool:
+        a, b, differs = cupy.asarray(a), cupy.asarray(b), cupy.zeros(1, np.uint32)
+        self._support.launch("differ", cdiv(a.nbytes, 16), a, b, a.nbytes, differs)
+        return not differs.get()[0]
 
     def kernel(self, binary: Binary) -> CudaKernel:
         kernel = self._kernels.pop(binary.cubin, None) or CudaKernel(binary, self._handle)

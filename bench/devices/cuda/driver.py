@@ -3,9 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
+import cupy
 from cuda.bindings import driver as cu
 
 from bench.compiler.build import Binary
+from bench.devices.interface import NDArray
 from bench.errors import PointError
 from bench.records import Geometry
 
@@ -34,6 +36,11 @@ class CudaKernel:
 
     def unload(self) -> None:
         check(cu.cuModuleUnload(self._module))
+
+    def variable(self, name: str) -> NDArray:
+        address, nbytes = check(cu.cuModuleGetGlobal(self._module, name.encode()))
+        memory = cupy.cuda.UnownedMemory(int(address), nbytes, self)
+        return cupy.ndarray((nbytes,), cupy.uint8, cupy.cuda.MemoryPointer(memory, 0))
 
     def _allow(self, shared_bytes: int) -> None:
         if shared_bytes > self._shared_allowed:

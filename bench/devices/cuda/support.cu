@@ -50,3 +50,15 @@ extern "C" __global__ void bench_find(const bool* mask, unsigned long long count
         atomicMax(found + 1, ~first);
     }
 }
+
+// Sixteen bytes a thread, as one load where both sides are aligned.
+extern "C" __global__ void bench_differ(const char* a, const char* b, unsigned long long count, unsigned* differs) {
+    unsigned long long i = 16 * ((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x);
+    if (i + 16 <= count && ((size_t)a | (size_t)b) % 16 == 0) {
+        uint4 u = *reinterpret_cast<const uint4*>(a + i), v = *reinterpret_cast<const uint4*>(b + i);
+        if ((u.x ^ v.x) | (u.y ^ v.y) | (u.z ^ v.z) | (u.w ^ v.w)) *differs = 1;
+    } else {
+        for (unsigned long long j = i; j < i + 16 && j < count; ++j)
+            if (a[j] != b[j]) *differs = 1;
+    }
+}

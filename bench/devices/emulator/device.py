@@ -49,6 +49,9 @@ class EmulatedKernel:
     def fullest_block(self, shared_bytes: int) -> int:
         return occupancy.fullest_block(self._device.gpu, self._binary.resources, shared_bytes)
 
+    def variable(self, name: str) -> NDArray:
+        raise CannotEmulateError(f"the module variable {name} is out of the emulator's reach")
+
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
         device, binary = self._device, self._binary
 
@@ -112,6 +115,9 @@ class Emulator:
 
     def find(self, mask: NDArray) -> tuple[int, int]:
         return int(np.count_nonzero(mask)), int(np.argmax(mask))
+
+    def same(self, a: NDArray, b: NDArray) -> bool:
+        return np.array_equal(a.view(np.uint8), b.view(np.uint8))
 
     def kernel(self, binary: Binary) -> EmulatedKernel:
         return EmulatedKernel(self, binary)

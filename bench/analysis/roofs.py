@@ -1,0 +1,91 @@
+"""The limits that apply to a point, and which of them it is up against."""
+
+from dataclasses import dataclass
+
+from bench.hardware.architectures import L2_TURNOVERS, WARP
+from bench.hardware.occupancy import cdiv
+from bench.records import UNITS, Gpu, Result, Run
+
+DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
+# From this share of a roof, the roof is what bounds a point; from the next, little is left to gain.
+NEAR_ROOF = 0.6
+AT_ROOF = 0.85
+# Within this many launch floors, the launch is the largest part of a point's time.
+LAUNCH_FLOORS = 3
+# A grid that fills less than this share of the card's warp slots cannot hide latency.
+ENOUGH_WARPS = 0.5
+
+
+@dataclass(frozen=True)
+class Floor:
+    """The least time that one resource allows: `name` is dram, l2 or compute."""
+
+    time_us: float
+    name: str
+
+
+@dataclass(frozen=True)
+class Roofs:
+    """One set of limits, from the datasheet or from measurements. What is unknown is None or absent."""
+
+    l2_bytes: int
+    dram_gb_per_s: float | None
+    tflop_per_s: dict[str, float]
+    l2_gb_per_s: float | None = None
+    launch_us: float | None = None
+
+    @classmethod
+    def datasheet(cls, gpu: Gpu) -> "Roofs":
+        return cls(gpu.l2_bytes, gpu.peak_gb_per_s, gpu.peak_tflop_per_s)
+
+    @classmethod
+    def measured(cls, run: Run) -> "Roofs":
+        values = {name: ceiling.value for name, ceiling in run.ceilings.items() if ceiling.value > 0}
+        dram = max((values[name] for name in DRAM_CEILINGS if name in values), default=None)
+        compute = {unit: values[unit] for unit in UNITS if unit in values}
+        return cls(run.gpu.l2_bytes, dram, compute, values.get("l2"), values.get("launch"))
+
+    def floor(self, result: Result) -> Floor | None:
+        """None unless every limit that applies is known: the missing one might be the tightest."""
+        floors = []
+        if result.bytes:
+            if not self.dram_gb_per_s:
+                return None
+            memory = Floor(result.bytes / self.dram_gb_per_s / 1e3, "dram")
+            if self.l2_gb_per_s and self._in_l2(result, memory.time_us):
+                memory = Floor(result.bytes / self.l2_gb_per_s / 1e3, "l2")
+            floors.append(memory)
+        if result.flops and result.unit:
+            if not (peak := self.tflop_per_s.get(result.unit)):
+                return None
+            floors.append(Floor(result.flops / peak / 1e6, "compute"))
+        return max(floors, key=lambda floor: floor.time_us, default=None)
+
+    def _in_l2(self, result: Result, dram_us: float) -> bool:
+        """Warm data that fits; or that nearly fits, and evidently did not all come from DRAM."""
+        footprint = min(result.footprint_bytes or 0, result.bytes or 0)
+        faster = bool(result.time_us and result.time_us < dram_us)
+        return result.cache == "warm" and footprint <= self.l2_bytes * (L2_TURNOVERS if faster else 1)
+
+
+def warp_slots_filled(result: Result, gpu: Gpu) -> float | None:
+    """The share of the card's warp slots that the fullest of a point's launches can fill."""
+    threads = [
+        min(launch.blocks, launch.blocks_per_sm * gpu.sms) * cdiv(launch.threads, WARP) * WARP
+        for launch in result.launches
+    ]
+    return max(threads) / (gpu.sms * gpu.threads_per_sm) if threads else None
+
+
+def bound_of(result: Result, floor: Floor | None, launch_us: float | None, gpu: Gpu) -> str | None:
+    """launch, latency, l2, dram, compute, or far (from every roof). Untimed, it is where the floor lies."""
+    if not result.time_us:
+        return floor.name if floor and result.status == "untimed" else None
+    if floor and floor.time_us >= NEAR_ROOF * result.time_us:
+        return floor.name
+    launch_us = launch_us or result.empty_kernel_us
+    if launch_us and result.time_us < LAUNCH_FLOORS * launch_us * max(len(result.launches), 1):
+        return "launch"
+    if (filled := warp_slots_filled(result, gpu)) is not None and filled < ENOUGH_WARPS:
+        return "latency"
+    return "far" if floor else None

@@ -1,0 +1,202 @@
+"""A run as a table, a row for each point. docs/results.md describes the columns."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from bench import estimate
+from bench.analysis import tails
+from bench.analysis.roofs import Floor, Roofs, bound_of
+from bench.hardware import occupancy
+from bench.records import Gpu, Result, Run, Value
+
+# Below this share of the card's rated clock, a point counts as throttled.
+THROTTLED = 0.95
+
+LEADING = {"suite": "string", "gpu": "string", "kernel": "string"}
+TRAILING = {
+    **dict.fromkeys(("cache", "status", "reason"), "string"),
+    "verified": "bool",
+    **dict.fromkeys(("time_us", "time_low_us", "time_high_us"), "float64"),
+    **dict.fromkeys(("flops", "bytes"), "Int64"),
+    **dict.fromkeys(("gb_per_s", "tflop_per_s", "intensity", "floor_us", "sol_pct", "roof_pct"), "float64"),
+    "bound": "string",
+    **dict.fromkeys(("blocks", "registers", "blocks_per_sm"), "Int64"),
+    **dict.fromkeys(("occupancy_pct", "waves", "sm_clock_mhz", "speedup"), "float64"),
+    **dict.fromkeys(("best", "throttled"), "boolean"),
+    **dict.fromkeys(("unit", "method", "occupancy_limit"), "string"),
+    **dict.fromkeys(("block_threads", "shared_bytes", "spill_bytes"), "Int64"),
+    **dict.fromkeys(("host_us", "sms_used_pct", "tail_pct"), "float64"),
+    "tail_basis": "string",
+    "tail_free_blocks": "Int64",
+    "trace_disturbance_pct": "float64",
+}
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """All that is derived from a run. Row i of `table` is `run.results[i]`."""
+
+    run: Run
+
+    @cached_property
+    def datasheet(self) -> Roofs:
+        return Roofs.datasheet(self.run.gpu)
+
+    @cached_property
+    def measured(self) -> Roofs:
+        return Roofs.measured(self.run)
+
+    @cached_property
+    def axes(self) -> dict[str, str]:
+        """Each axis's column. A resumed run keeps the axes of its earlier suites, whose points it still holds."""
+        suites = [self.run.header.suite, *(segment.suite for segment in self.run.segments if segment.suite)]
+        names = dict.fromkeys(axis for suite in suites for axis in suite.axes)
+        return {name: f"param_{name}" if name in LEADING | TRAILING else name for name in names}
+
+    @cached_property
+    def floors(self) -> list[Floor | None]:
+        """By measured ceilings where the run has them, or else by the datasheet."""
+        return [self.measured.floor(result) or self.datasheet.floor(result) for result in self.run.results]
+
+    @cached_property
+    def bounds(self) -> list[str | None]:
+        launch_us, points = self.measured.launch_us, zip(self.run.results, self.floors, strict=True)
+        return [bound_of(result, floor, launch_us, self.run.gpu) for result, floor in points]
+
+    def by_flops(self, row: int) -> bool:
+        """Whether TFLOP/s says more about a point than GB/s does."""
+        floor, result = self.floors[row], self.run.results[row]
+        return floor.name == "compute" if floor else bool(result.flops and not result.bytes)
+
+    @cached_property
+    def staircases(self) -> list[tails.Staircase]:
+        return tails.staircases(self.run.results, self.bounds, self.run.gpu)
+
+    def label(self, result: Result) -> str:
+        """A point's axis values, and its cache state unless that is the default."""
+        values = [f"{axis}={result.params[axis]}" for axis in self.axes if axis in result.params]
+        return ", ".join(values + ["warm"] * (result.cache == "warm"))
+
+    @cached_property
+    def table(self) -> pd.DataFrame:
+        results = self.run.results
+        models = {row: staircase.model for staircase in self.staircases for row in staircase.rows}
+        rows = [self._row(result, self.bounds[row], models.get(row)) for row, result in enumerate(results)]
+        _add_speedups(rows, self.run)
+        _mark_best(rows, self.run)
+
+        def columns(dtypes: dict[str, str]) -> dict[str, Any]:
+            return {name: pd.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in dtypes.items()}
+
+        axes = {column: _axis([r.params.get(axis) for r in results]) for axis, column in self.axes.items()}
+        return pd.DataFrame(columns(LEADING) | axes | columns(TRAILING))
+
+    def _row(self, result: Result, bound: str | None, model: tails.WaveModel | None) -> dict[str, Any]:
+        gpu, time_us = self.run.gpu, result.time_us
+        floor, roof = self.datasheet.floor(result), self.measured.floor(result)
+        row: dict[str, Any] = vars(result) | {
+            "suite": self.run.suite.name,
+            "gpu": gpu.name,
+            "flops": _int64(result.flops),
+            "bytes": _int64(result.bytes),
+            "intensity": result.flops / result.bytes if result.flops and result.bytes else None,
+            "floor_us": floor and floor.time_us,
+            "bound": bound,
+        }
+        if result.launches:
+            row |= _launch_columns(result, gpu)
+        if not time_us:
+            return row
+        interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations) or (None, None)
+        trace = self.run.traces.get(result.key)
+        row |= {
+            "time_low_us": interval[0],
+            "time_high_us": interval[1],
+            "gb_per_s": result.bytes / time_us / 1e3 if result.bytes else None,
+            "tflop_per_s": result.flops / time_us / 1e6 if result.flops else None,
+            "sol_pct": floor and 100 * floor.time_us / time_us,
+            "roof_pct": roof and 100 * roof.time_us / time_us,
+            "throttled": result.sm_clock_mhz < THROTTLED * gpu.sm_clock_mhz if result.sm_clock_mhz else None,
+            "trace_disturbance_pct": 100 * (trace.traced_time_us / time_us - 1)
+            if trace and trace.traced_time_us
+            else None,
+        }
+        if len(result.launches) == 1:
+            blocks, shape = result.launches[0].blocks, model or tails.shape_of(result, bound, gpu)
+            row["tail_pct"] = 100 * shape.tail(blocks)
+            row["tail_basis"] = "fitted" if model else "at least"
+            # Without a fit, only a whole number of waves is sure to have no tail.
+            whole = max(round(blocks / shape.wave_blocks), 1) * shape.wave_blocks
+            row["tail_free_blocks"] = _int64(model.nearest_without_tail(blocks) if model else whole)
+        return row
+
+
+def _int64(count: int | None) -> int | None:
+    return count if count is not None and count < 2**63 else None
+
+
+def _axis(values: list[Value | None]) -> "pd.Series[Any]":
+    kinds = {type(value) for value in values if value is not None}
+    if kinds == {int} and all(abs(value) < 2**63 for value in values if isinstance(value, int)):
+        return pd.Series(values, dtype="Int64")
+    return pd.Series(values, dtype="string" if str in kinds else "float64")
+
+
+def _launch_columns(result: Result, gpu: Gpu) -> dict[str, Any]:
+    """Of several steps, the one with the most threads speaks for the point."""
+    launch = max(result.launches, key=lambda launch: launch.blocks * launch.threads)
+    limits = occupancy.block_limits(gpu, launch.resources, launch.threads, launch.dynamic_shared_bytes)
+    return {
+        "blocks": _int64(launch.blocks),
+        "block_threads": launch.threads,
+        "registers": launch.resources.registers,
+        "shared_bytes": launch.resources.static_shared_bytes + launch.dynamic_shared_bytes,
+        "spill_bytes": launch.resources.spill_bytes,
+        "blocks_per_sm": launch.blocks_per_sm,
+        "occupancy_pct": 100 * occupancy.occupancy(gpu, launch.threads, launch.blocks_per_sm),
+        "occupancy_limit": min(limits, key=limits.__getitem__),
+        "waves": occupancy.waves(launch.blocks, launch.blocks_per_sm, gpu),
+        "sms_used_pct": 100 * min(launch.blocks / gpu.sms, 1),
+    }
+
+
+def _add_speedups(rows: list[dict[str, Any]], run: Run) -> None:
+    """Against the baseline's fastest point that agrees on every param that both depend on."""
+    baselines: dict[tuple[str, ...], list[Result]] = defaultdict(list)
+    for result in run.results:
+        if result.kernel == run.suite.baseline and result.time_us:
+            baselines[tuple(result.params)].append(result)
+    indices: dict[object, dict[object, float]] = {}
+    for row, result in zip(rows, run.results, strict=True):
+        found = []
+        for names, candidates in baselines.items():
+            shared = [name for name in names if name in result.params]
+            if (names, *shared) not in indices:
+                slowest_first = sorted(candidates, key=lambda candidate: -(candidate.time_us or 0))
+                indices[names, *shared] = {_values(each, shared): each.time_us or 0 for each in slowest_first}
+            found.append(indices[names, *shared].get(_values(result, shared)))
+        if result.time_us and (fastest := min(filter(None, found), default=None)):
+            row["speedup"] = fastest / result.time_us
+
+
+def _values(result: Result, names: Sequence[str]) -> object:
+    return result.cache, *(result.params.get(name) for name in names)
+
+
+def _mark_best(rows: list[dict[str, Any]], run: Run) -> None:
+    """Each kernel's fastest point on each problem."""
+    fastest: dict[object, dict[str, Any]] = {}
+    size_axes = run.suite.size_axes
+    for row, result in zip(rows, run.results, strict=True):
+        if result.time_us:
+            row["best"] = False
+            problem = result.kernel, _values(result, size_axes)
+            if problem not in fastest or result.time_us < fastest[problem]["time_us"]:
+                fastest[problem] = row
+    for row in fastest.values():
+        row["best"] = True

@@ -1,0 +1,35 @@
+"""The `bench` command."""
+
+import sys
+
+import typer
+
+from bench.cli import check, device, export, report, run, schema
+from bench.errors import BenchError
+
+app = typer.Typer(
+    help="Is a CUDA kernel right, and how far is it from what the GPU can do?",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in (run.run, check.check, report.report, export.export, device.device, schema.schema):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="bench")
+    except BenchError as error:
+        _stop(str(error))
+    except OSError as error:
+        _stop(f"{error.filename or 'a file'}: {error.strerror}.")
+
+
+def _stop(message: str) -> None:
+    from bench.report.text import printable
+
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(2)

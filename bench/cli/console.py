@@ -1,0 +1,51 @@
+"""Data goes to standard output; progress and messages go to standard error."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console, RenderableType
+from rich.markup import escape
+from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
+from rich.progress import Progress as Bar
+from rich.table import Table
+
+from bench.report.text import printable
+from bench.workflows.progress import Observer, Progress
+
+# Wider than any table: a terminal may wrap a row, but no number is ever cut short.
+UNBOUNDED = 10_000
+
+
+def say(message: str) -> None:
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def show(view: Iterable[RenderableType]) -> None:
+    console = Console(width=UNBOUNDED, highlight=False)
+    for part in view:
+        console.print(part, soft_wrap=not isinstance(part, Table))
+
+
+@contextmanager
+def progress_bar() -> Iterator[Observer]:
+    """Also says, on Ctrl-C, where the finished points are."""
+    console, latest = Console(stderr=True), Progress("starting", 0, 0)
+    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
+    bar = Bar(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
+    task = bar.add_task(latest.stage, total=None)
+
+    def observe(progress: Progress) -> None:
+        nonlocal latest
+        latest = progress
+        bar.update(task, description=escape(printable(progress.stage)), completed=progress.done, total=progress.total)
+
+    try:
+        with bar:
+            yield observe
+    except KeyboardInterrupt:
+        say(
+            "Interrupted."
+            + (f" The finished points are saved; to go on, add --resume {latest.path}" if latest.path else "")
+        )
+        raise

@@ -1,0 +1,17 @@
+"""Arguments and options that several commands take."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Suites = Annotated[list[str], Argument(metavar="SUITE...", help="A YAML file, or a bundled suite's name.")]
+Runs = Annotated[list[Path], Argument(metavar="RUN...", help="A .jsonl file that `bench run` or `bench check` wrote.")]
+Settings = Annotated[
+    list[str] | None, Option("--set", metavar="AXIS=V1,V2", help="Give an axis or a param other values.")
+]
+Out = Annotated[
+    Path | None, Option(metavar="FILE", help="The run file, which must not exist. Default: under results/.")
+]
+NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
+Resume = Annotated[Path | None, Option(metavar="FILE", help="Add what is missing or changed to this run.")]

@@ -1,0 +1,8 @@
+import json
+
+
+def schema() -> None:
+    """Print the JSON Schema of suite files, for an editor."""
+    from bench.suite.schema import json_schema
+
+    print(json.dumps(json_schema(), indent=1))

@@ -1,0 +1,40 @@
+"""A table as CSV, JSON or Markdown."""
+
+import json
+import re
+from typing import Any
+
+import pandas as pd
+
+from bench.report.text import printable
+
+
+def plain_rows(table: pd.DataFrame) -> list[list[Any]]:
+    """Python values, with None for what is unknown."""
+    rows: list[list[Any]] = table.astype(object).where(table.notna(), None).to_numpy().tolist()
+    return rows
+
+
+def as_csv(table: pd.DataFrame) -> str:
+    """A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe."""
+    texts = table.select_dtypes(["string", "object"]).astype("string")
+    guarded = {name: texts[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
+    return table.assign(**guarded).to_csv(index=False, lineterminator="\n")  # type: ignore[arg-type]
+
+
+def as_json(table: pd.DataFrame) -> str:
+    rows = (json.dumps(dict(zip(table.columns, row, strict=True)), allow_nan=False) for row in plain_rows(table))
+    return "[\n" + ",\n".join(rows) + "\n]\n"
+
+
+def as_markdown(table: pd.DataFrame) -> str:
+    def cell(value: object) -> str:
+        if isinstance(value, str):
+            return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(value))
+        return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+    lines = [map(cell, table.columns), ["---"] * len(table.columns), *(map(cell, row) for row in plain_rows(table))]
+    return "".join(f"| {' | '.join(line)} |\n" for line in lines)
+
+
+FORMATS = {"csv": as_csv, "json": as_json, "markdown": as_markdown}

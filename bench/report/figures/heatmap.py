@@ -1,0 +1,63 @@
+"""Size against block: how close each choice comes to the kernel's best."""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+
+from bench.analysis.table import Analysis
+from bench.report.figures import series, style
+from bench.report.figures.style import Plot
+
+MOST_TICKS = 12
+MOST_NUMBERED_COLUMNS = 24
+MOST_NUMBERED_ROWS = 14
+
+
+def _ticks(axis: Axis, index: "pd.Index[Any]", most: int, rotation: float) -> None:
+    def name(value: object) -> str:
+        return f"{value:,}" if isinstance(value, int | np.integer) else str(value)
+
+    chosen = range(0, len(index), math.ceil(len(index) / most))
+    values = [index[position] if isinstance(index, pd.MultiIndex) else (index[position],) for position in chosen]
+    labels = [style.short(" × ".join(map(name, value)), 22) for value in values]
+    axis.set_ticks(chosen, labels, rotation=rotation, fontsize=8)
+    axis.set_label_text(style.short(" × ".join(map(str, index.names))))
+
+
+def draw(analysis: Analysis) -> Plot | None:
+    grids = []
+    for (kernel, cache), rows in analysis.table.dropna(subset=["time_us"]).groupby(["kernel", "cache"], sort=False):
+        sizes, tuning = series.varying(analysis, rows, sizes=True), series.varying(analysis, rows, sizes=False)
+        if not sizes and len(tuning) > 1:
+            times = rows.pivot_table("time_us", tuning[:1], tuning[1:], "min")
+            shares = 100 * times.rdiv(rows["time_us"].min())
+        elif sizes and tuning:
+            times = rows.pivot_table("time_us", sizes, tuning, "min")
+            shares = 100 * times.rdiv(times.min(axis=1), axis=0)
+        else:
+            continue
+        grids.append((style.short(str(kernel), 22) + ", warm" * (cache == "warm"), shares))
+    if not (shown := grids[: style.MOST_PANELS]):
+        return None
+    figure, all_axes = style.panels(analysis, "block size", len(shown), height=4.4)
+    across = min(len(shown), 3)
+    for axes, (name, shares) in zip(all_axes, shown, strict=True):
+        values = shares.to_numpy(float)
+        image = axes.imshow(values, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="nearest")
+        axes.set_title(name)
+        axes.grid(False)
+        wide = isinstance(shares.columns, pd.MultiIndex) or len(shares.columns) * across > MOST_TICKS
+        _ticks(axes.xaxis, shares.columns, 2 * MOST_TICKS // across, 90 * wide)
+        _ticks(axes.yaxis, shares.index, MOST_TICKS, 0)
+        if values.shape[1] * across <= MOST_NUMBERED_COLUMNS and values.shape[0] <= MOST_NUMBERED_ROWS:
+            for (y, x), value in np.ndenumerate(values):
+                if not math.isnan(value):
+                    axes.text(
+                        x, y, f"{value:.0f}", ha="center", va="center", size=8, c="black" if value > 55 else "white"
+                    )
+    figure.colorbar(image, ax=all_axes, label="% of the kernel's best speed at that size", shrink=0.9)
+    more = f" {len(grids) - len(shown)} more kernels are in the table." * (len(grids) > len(shown))
+    return Plot("blocks", f"100 marks the fastest choice for each size.{more}", figure)

@@ -1,0 +1,143 @@
+"""The roofline: each kernel as a path through its sizes, under the roofs that apply."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from bench.analysis.numbers import amount
+from bench.analysis.table import Analysis
+from bench.report.figures import series, style
+from bench.report.figures.style import Plot
+
+MEASURED: dict[str, Any] = {"color": style.INK, "linewidth": 1.5, "linestyle": "-"}
+DATASHEET: dict[str, Any] = {"color": style.GREY, "linewidth": 1.0, "linestyle": ":"}
+# Roofs closer than this share of the axes' height share one label.
+LABEL_HEIGHT = 0.05
+
+
+@dataclass(frozen=True)
+class Roof:
+    """In TFLOP/s, or for a slope in TB/s."""
+
+    name: str
+    measured: float | None
+    datasheet: float | None
+
+    @property
+    def value(self) -> float:
+        return self.measured or self.datasheet or 0
+
+    @property
+    def top(self) -> float:
+        return max(self.measured or 0, self.datasheet or 0)
+
+    def label(self, scale: float, measure: str) -> str:
+        rated = f" of {amount(self.datasheet * scale)}" if self.measured and self.datasheet else ""
+        return f"{self.name} {amount(self.value * scale)}{rated} {measure}"
+
+
+def _roofs(analysis: Analysis, rows: pd.DataFrame) -> tuple[list[Roof], list[Roof]]:
+    measured, datasheet = analysis.measured, analysis.datasheet
+
+    def terabytes(gb_per_s: float | None) -> float | None:
+        return gb_per_s and gb_per_s / 1e3
+
+    slopes = [
+        Roof("DRAM", terabytes(measured.dram_gb_per_s), terabytes(datasheet.dram_gb_per_s)),
+        Roof("L2", terabytes(measured.l2_gb_per_s), None),
+    ]
+    units = rows["unit"].dropna().unique()
+    flats = [Roof(unit, measured.tflop_per_s.get(unit), datasheet.tflop_per_s.get(unit)) for unit in units]
+    return [roof for roof in slopes if roof.value], sorted(
+        (roof for roof in flats if roof.value), key=lambda r: r.value
+    )
+
+
+def draw(analysis: Analysis) -> Plot | None:
+    timed, table = analysis.run.timed, analysis.table
+    rate = table["tflop_per_s"] if timed else table["flops"].astype(float) / table["floor_us"] / 1e6
+    rows = table.assign(rate=rate)[table["status"].isin(("ok", "untimed"))].dropna(subset=["rate", "intensity"])
+    slopes, flats = _roofs(analysis, rows)
+    if rows.empty or not (slopes or flats):
+        return None
+    figure, (axes,) = style.panels(analysis, "roofline")
+    ridges = [flat.value / slope.value for flat in flats for slope in slopes]
+    left, right = style.padded([*rows["intensity"], *ridges], 2)
+    # Room for a label on each slope, and on each flat.
+    left, right = min([left, *(ridge / 8 for ridge in ridges)]), max([right, *(ridge * 12 for ridge in ridges)])
+    highest = max((flat.top for flat in flats), default=0) or right * max(slope.top for slope in slopes)
+    bottom, top = style.padded([*rows["rate"], highest, *(left * slope.value * 1.5 for slope in slopes)], 1.8)
+    axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
+    axes.set(xlabel="FLOP per byte", ylabel="TFLOP/s" if timed else "TFLOP/s at best")
+    _draw_slopes(axes, slopes, flats)
+    _draw_flats(axes, slopes, flats)
+
+    looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
+    crowded = len(rows) > style.MOST_VECTOR_MARKS
+    for line in series.lines(analysis, rows, series.size_column(analysis, rows)):
+        look, best = looks[line.kernel] | style.by_cache(line.cache), line.rows["best"].fillna(True)
+        others, path = line.rows[~best], line.rows[best]
+        axes.plot(others["intensity"], others["rate"], ".", color=look["color"], alpha=0.3, ms=4, rasterized=crowded)
+        (artist,) = axes.plot(path["intensity"], path["rate"], **look, linewidth=1, rasterized=crowded)
+        entries.append((artist, line.label))
+    keys = [(Line2D([], [], **MEASURED), "measured roof")] * bool(analysis.run.ceilings)
+    keys += [(Line2D([], [], **DATASHEET), "datasheet")] * any(roof.datasheet for roof in slopes + flats)
+    style.legend(figure, entries, keys)
+    style.plain_log_ticks(axes.xaxis)
+    style.plain_log_ticks(axes.yaxis)
+    caption = (
+        "Each line is one kernel's best block size as the problem grows; faint dots are its other block sizes. "
+        "Left of a ridge, memory is the limit."
+        if timed
+        else "Nothing was timed. Each mark is the best that the datasheet allows at that point's intensity."
+    )
+    return Plot("roofline", caption, figure)
+
+
+def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    for slope in slopes:
+        for value, look in ((slope.measured, MEASURED), (slope.datasheet, DATASHEET)):
+            if value:
+                end = (flats[-1].value if look is MEASURED else flats[-1].top) / value if flats else right
+                axes.plot([left, end], [left * value, end * value], **look)
+        x = max(left, bottom / slope.value) * (right / left) ** 0.015
+        # The lower slope is labelled from below, which keeps two close slopes' labels apart.
+        below = slope is slopes[0] and len(slopes) > 1 and math.log(slopes[1].top / slope.top, top / bottom) < 0.06
+        axes.text(
+            x,
+            x * (slope.value if below else slope.top) * (top / bottom) ** (-0.012 if below else 0.012),
+            slope.label(1e3, "GB/s"),
+            rotation=45,
+            rotation_mode="anchor",
+            transform_rotates_text=True,
+            va="top" if below else "bottom",
+            fontsize=8.5,
+        )
+
+
+def _draw_flats(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    groups: list[list[Roof]] = []
+    for flat in flats:
+        for value, look in ((flat.measured, MEASURED), (flat.datasheet, DATASHEET)):
+            if value:
+                start = value / max(slope.top for slope in slopes) if slopes else left
+                axes.plot([start, right], [value, value], **look)
+        if slopes:
+            axes.plot(flat.value / slopes[0].value, flat.value, "|", color=style.INK, markersize=9)
+        if groups and math.log(flat.top / groups[-1][-1].top, top / bottom) < LABEL_HEIGHT:
+            groups[-1].append(flat)
+        else:
+            groups.append([flat])
+    for group in groups:
+        highest = group[-1]
+        name = ", ".join(flat.name for flat in group) + ": up to" * (len(group) > 1)
+        ridge = f", ridge at {amount(highest.value / slopes[0].value)}" if slopes else ""
+        label = Roof(name, highest.measured, highest.datasheet).label(1, "TFLOP/s") + ridge
+        axes.annotate(label, (right, highest.top), (0, 3), textcoords="offset points", ha="right", fontsize=8.5)

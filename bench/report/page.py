@@ -1,0 +1,87 @@
+"""One HTML page that needs no other file, with its figures also saved beside it."""
+
+import base64
+import warnings
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import jinja2
+import matplotlib
+import yaml
+
+from bench.analysis import summary
+from bench.analysis.findings import findings
+from bench.analysis.table import Analysis
+from bench.records import FAILURES
+from bench.report import card
+from bench.report.export import plain_rows
+from bench.report.figures import heatmap, roofline, staircase, style, throughput, timeline, waves
+from bench.report.figures.style import Plot
+
+FIGURES = (staircase, timeline, roofline, throughput, waves, heatmap)
+DPI = 130
+MOST_REMARKS = 200
+TIMED_COLUMNS = (
+    *("cache", "status", "verified", "time_us", "time_low_us", "time_high_us", "gb_per_s", "tflop_per_s", "sol_pct"),
+    *("roof_pct", "bound", "speedup", "best", "waves", "tail_pct", "tail_free_blocks", "occupancy_pct", "registers"),
+    *("sm_clock_mhz", "method", "trace_disturbance_pct"),
+)
+UNTIMED_COLUMNS = (
+    *("cache", "status", "verified", "floor_us", "bound", "intensity", "registers", "shared_bytes", "spill_bytes"),
+    *("occupancy_pct", "occupancy_limit", "blocks", "waves", "sms_used_pct"),
+)
+
+
+def plots(analysis: Analysis) -> Iterator[Plot]:
+    """Draw or save each plot before asking for the next: the style holds only meanwhile."""
+    with matplotlib.rc_context(style.RC), warnings.catch_warnings():
+        # A name in a script that the font lacks shows as boxes in a figure, and whole in the page's text.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        yield from filter(None, (figure.draw(analysis) for figure in FIGURES))
+
+
+def write_report(analyses: Sequence[Analysis], folder: Path) -> Path:
+    folder.mkdir(parents=True, exist_ok=True)
+    runs = [
+        _section(analysis, folder, f"{number}-" if len(analyses) > 1 else "")
+        for number, analysis in enumerate(analyses, 1)
+    ]
+    loader = jinja2.PackageLoader("bench.report", "templates")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    page = folder / "report.html"
+    text = environment.get_template("report.html").render(runs=runs, headings=card.CEILING_HEADINGS, failures=FAILURES)
+    page.write_text(text, "utf-8", "replace")
+    return page
+
+
+def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
+    run, figures = analysis.run, []
+    for plot in plots(analysis):
+        picture = folder / f"{prefix}{plot.name}.png"
+        plot.figure.savefig(picture, dpi=DPI)
+        plot.figure.set_layout_engine("none")  # The layout is done, and doing it again is half the cost.
+        plot.figure.savefig(picture.with_suffix(".svg"), dpi=DPI, metadata={"Date": None})
+        figures.append(
+            {"name": plot.name, "caption": plot.caption, "png": base64.b64encode(picture.read_bytes()).decode()}
+        )
+    columns = ["kernel", *analysis.axes.values(), *(TIMED_COLUMNS if run.timed else UNTIMED_COLUMNS)]
+    table = analysis.table[columns].dropna(axis="columns", how="all")
+    rounded = table.round({name: 4 for name in table.columns if name not in analysis.axes.values()})
+    remarks = summary.remarks(analysis)
+    return {
+        "run": run,
+        "tally": summary.tally(run),
+        "cautions": summary.cautions(analysis),
+        "verdicts": summary.verdicts(analysis),
+        "findings": findings(analysis),
+        "figures": figures,
+        "table": {"columns": list(table.columns), "axes": list(analysis.axes.values()), "rows": plain_rows(rounded)},
+        "remarks": remarks[:MOST_REMARKS],
+        "more_remarks": max(len(remarks) - MOST_REMARKS, 0),
+        "limits": card.limits(run.gpu),
+        "ceilings": card.ceiling_rows(run.gpu, run.ceilings),
+        "definition": yaml.safe_dump(
+            run.suite.definition, sort_keys=False, default_flow_style=None, allow_unicode=True
+        ),
+    }

@@ -1,0 +1,99 @@
+"""A run as a table for a terminal. Everything that users wrote goes in as Text, never as markup."""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+from rich.console import RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from bench.analysis import summary
+from bench.analysis.findings import findings
+from bench.analysis.numbers import amount
+from bench.analysis.table import Analysis
+from bench.records import FAILURES
+from bench.report.text import printable, text_table
+
+MOST_ROWS = 60
+MOST_REMARKS = 20
+MOST_KERNELS = 12
+
+Columns = dict[str, tuple[str, Callable[[Any], str]]]
+WHOLE: Callable[[Any], str] = "{:,.0f}".format
+TIMED: Columns = {
+    "µs": ("time_us", amount),
+    "±%": ("spread_pct", "{:.1f}".format),
+    "GB/s": ("gb_per_s", amount),
+    "TFLOP/s": ("tflop_per_s", amount),
+    "SoL%": ("sol_pct", WHOLE),
+    "waves": ("waves", lambda waves: f"{waves:.2f}" if waves < 10 else WHOLE(waves)),
+    "speedup": ("speedup", "{:.2f}".format),
+    "bound": ("bound", str),
+}
+UNTIMED: Columns = {
+    "regs": ("registers", WHOLE),
+    "shared": ("shared_bytes", WHOLE),
+    "spill": ("spill_bytes", WHOLE),
+    "occ%": ("occupancy_pct", WHOLE),
+    "limit": ("occupancy_limit", lambda limit: limit.split()[0]),
+    "waves": TIMED["waves"],
+    "SMs%": ("sms_used_pct", lambda share: f"{share:.1f}".removesuffix(".0")),
+    "FLOP/B": ("intensity", amount),
+    "floor µs": ("floor_us", amount),
+    "verified": ("verified", lambda verified: "yes" if verified else "no"),
+}
+
+
+def run_view(analysis: Analysis) -> Iterator[RenderableType]:
+    run, table = analysis.run, analysis.table
+    yield Text(printable(f"{run.suite.name} on {run.gpu.name}{'' if run.timed else ': nothing was timed'}"), "bold")
+    rows = table[table["status"].isin(("ok", "untimed"))]
+    # A star means something only where there was a choice.
+    chosen = rows["best"].fillna(False) & rows["kernel"].isin(rows.loc[rows["best"].eq(False).fillna(False), "kernel"])
+    rows = rows.assign(spread_pct=100 * (rows["time_high_us"] / rows["time_us"] - 1), star=chosen)
+    shown = rows[rows["best"].fillna(True)] if len(rows) > MOST_ROWS else rows
+    if len(shown) > MOST_ROWS:
+        shown = shown.tail(MOST_ROWS)
+    if len(shown):
+        yield _points(analysis, shown)
+    notes = ["* is a kernel's best for that problem."] * bool(shown["star"].any())
+    notes += [f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all."] * (len(shown) < len(rows))
+    yield Text(" ".join([summary.tally(run), *notes]), "dim")
+    yield from _conclusions(analysis)
+    yield from _remarks(analysis)
+    yield from (Text(printable(caution), "yellow") for caution in summary.cautions(analysis))
+
+
+def _points(analysis: Analysis, rows: pd.DataFrame) -> Table:
+    columns: Columns = {"kernel": ("kernel", str)} | {column: (column, str) for column in analysis.axes.values()}
+    if (rows["cache"] == "warm").any():
+        columns["cache"] = ("cache", str)
+    figures = dict(TIMED if analysis.run.timed else UNTIMED)
+    if not rows["verified"].all():
+        figures["verified"] = UNTIMED["verified"]
+    everything = [*columns.items(), ("", ("star", lambda star: "*" * star)), *figures.items()]
+    cells = [
+        ["" if pd.isna(row[column]) else show(row[column]) for _, (column, show) in everything]
+        for row in rows.to_dict("records")
+    ]
+    return text_table([heading for heading, _ in everything], cells)
+
+
+def _conclusions(analysis: Analysis) -> Iterator[Text]:
+    found = findings(analysis)
+    for kernel, verdict in list(summary.verdicts(analysis).items())[:MOST_KERNELS]:
+        yield Text.assemble((printable(kernel), "bold"), printable(f": {verdict}"))
+        for finding in found.get(kernel, [])[:2]:
+            where = f" ({finding.where})" if finding.where else ""
+            yield Text(printable(f"  {finding.kind}{where}: {finding.evidence}. {finding.remedy}"))
+
+
+def _remarks(analysis: Analysis) -> Iterator[Text]:
+    remarks = summary.remarks(analysis)
+    for remark in remarks[:MOST_REMARKS]:
+        colour = "red" if remark.status in FAILURES else "yellow"
+        lines = "\n    ".join(map(printable, remark.reason.splitlines()))
+        yield Text.assemble((printable(remark.status), colour), printable(f" {remark.subject}: "), lines)
+    if len(remarks) > MOST_REMARKS:
+        yield Text(f"{len(remarks) - MOST_REMARKS:,} more are in the `reason` column of `bench export`.", "dim")

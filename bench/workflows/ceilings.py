@@ -1,0 +1,132 @@
+"""A card's ceilings: measured by the bundled probe suites, and cached for each card and driver."""
+
+import tempfile
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from bench.compiler.cache import cache_folder, digest
+from bench.hardware.cards import TENSOR_UNITS
+from bench.records import FAILURES, Ceiling, Result
+from bench.runner.points import Runner
+from bench.suite.load import BUNDLED, load_suite
+from bench.suite.plan import Point
+from bench.suite.sweep import Sweep
+from bench.workflows.progress import Observer, Progress
+
+_STORED = TypeAdapter(list[Ceiling])
+
+
+@dataclass(frozen=True)
+class Probes:
+    """A suite whose kernels are named after the ceilings that they measure, up to any dot."""
+
+    suite: str
+    measure: str
+    names: tuple[str, ...]
+    suffix: str = ""
+
+
+# Sustained load comes last, so that it slows no other probe.
+PROBES = (
+    Probes("ceiling_launch", "µs", ("launch",)),
+    Probes("ceiling_dram", "GB/s", ("dram_read", "dram_write", "dram_copy")),
+    Probes("ceiling_l2", "GB/s", ("l2",)),
+    Probes("ceiling_shared", "GB/s", ("shared",)),
+    Probes("ceiling_transfer", "GB/s", ("host_to_device", "device_to_host")),
+    Probes("ceiling_fma", "TFLOP/s", ("fp32", "fp64", "half2")),
+    Probes("ceiling_tensor", "TFLOP/s", TENSOR_UNITS),
+    Probes("ceiling_tensor_sustained", "TFLOP/s", TENSOR_UNITS, suffix="_sustained"),
+)
+ALL_NAMES = tuple(name + probes.suffix for probes in PROBES for name in probes.names)
+ALWAYS_NEEDED = ("launch", "dram_read", "dram_write", "dram_copy", "l2")
+
+
+def needed_by(points: Iterable[Point]) -> set[str]:
+    return {*ALWAYS_NEEDED, *(point.unit for point in points if point.unit and point.flops)}
+
+
+def ceilings_for(runner: Runner, names: Collection[str], observe: Observer) -> list[Ceiling]:
+    """All the cached ceilings, with any of `names` that is missing measured now."""
+    known = _cached(runner)
+    missing = set(names) - known.keys()
+    # A profiler would slow the probes, and its user did not ask to see them.
+    if missing and not runner.supervisor.conditions.profiler:
+        known |= measure_ceilings(runner, missing, observe)[0]
+    return list(known.values())
+
+
+def measure_ceilings(
+    runner: Runner, names: Collection[str], observe: Observer
+) -> tuple[dict[str, Ceiling], list[Result]]:
+    """The ceilings, and the probes that failed."""
+    plans = []
+    for probes in PROBES:
+        if wanted := {name for name in probes.names if name + probes.suffix in names}:
+            sweep = Sweep(load_suite(BUNDLED / "suites" / f"{probes.suite}.yaml"), runner.gpu)
+            plans.append((probes, sweep, [point for point in sweep.points if _name(point.kernel) in wanted]))
+            runner.builds.start(plans[-1][2], "plan")
+    best: dict[str, Ceiling] = {}
+    failed = []
+    for done, (probes, sweep, points) in enumerate(plans):
+        observe(Progress("ceilings", done, len(plans)))
+        if probes.suffix:
+            # Only the burst's winner is worth a long load.
+            points = [point for point in points if point.kernel in {ceiling.probe for ceiling in best.values()}]
+        for result in runner.run_points(sweep, points):
+            if result.status in FAILURES:
+                failed.append(result)
+            elif result.time_us:
+                ceiling = _ceiling(probes, result, result.time_us)
+                if ceiling.name not in best or ceiling.value > best[ceiling.name].value:
+                    best[ceiling.name] = ceiling
+    observe(Progress("ceilings", len(plans), len(plans)))
+    conditions = runner.supervisor.conditions
+    if not conditions.other_processes and not conditions.profiler:
+        _remember(runner, _cached(runner) | best)
+    return best, failed
+
+
+def _name(kernel: str) -> str:
+    return kernel.partition(".")[0]
+
+
+def _ceiling(probes: Probes, result: Result, time_us: float) -> Ceiling:
+    values = {
+        "µs": time_us,
+        "GB/s": (result.bytes or 0) / time_us / 1e3,
+        "TFLOP/s": (result.flops or 0) / time_us / 1e6,
+    }
+    return Ceiling(
+        name=_name(result.kernel) + probes.suffix,
+        value=round(values[probes.measure], 3),
+        measure=probes.measure,
+        probe=result.kernel,
+        sm_clock_mhz=result.sm_clock_mhz,
+    )
+
+
+def _cache_file(runner: Runner) -> Path:
+    conditions = runner.supervisor.conditions
+    files = sorted([*BUNDLED.glob("suites/ceiling_*"), *BUNDLED.glob("kernels/*_probe/*.*")])
+    probes = [runner.sources.file_digest(file) for file in files]
+    return (
+        cache_folder() / "ceilings" / f"{digest(conditions.card_id, conditions.gpu, conditions.versions, probes)}.json"
+    )
+
+
+def _cached(runner: Runner) -> dict[str, Ceiling]:
+    with suppress(OSError, ValidationError):
+        return {ceiling.name: ceiling for ceiling in _STORED.validate_json(_cache_file(runner).read_bytes())}
+    return {}
+
+
+def _remember(runner: Runner, ceilings: dict[str, Ceiling]) -> None:
+    path = _cache_file(runner)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
+        draft.write(_STORED.dump_json(list(ceilings.values())))
+    Path(draft.name).replace(path)

@@ -1,0 +1,36 @@
+"""Writing each variant's PTX or SASS beside a run file."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.compiler import toolkit
+from bench.errors import PointError
+from bench.runner.points import Runner
+from bench.store.names import file_stem
+from bench.suite.plan import Variant
+from bench.suite.sweep import Sweep
+
+
+def code_folder(run_file: Path) -> Path:
+    return run_file.with_name(f"{run_file.stem}-code")
+
+
+def emit_code(runner: Runner, sweep: Sweep, kinds: Sequence[str], run_file: Path) -> None:
+    if not kinds:
+        return
+    folder = code_folder(run_file)
+    folder.mkdir(exist_ok=True)
+    names: dict[Variant, str] = {}
+    for point in sweep.points:
+        try:
+            binaries = runner.builds.binaries(point, "plan")
+        except PointError:
+            continue  # The point's record says why.
+        for variant, binary in binaries.items():
+            if variant in names:
+                continue
+            name = file_stem("-".join([variant.entry, *map("_".join, variant.defines), *variant.options]))
+            names[variant] = name = f"{name}-{len(names)}" if name in names.values() else name
+            for kind in kinds:
+                code = binary.ptx.read_text() if kind == "ptx" else toolkit.nvdisasm(binary.cubin)
+                (folder / f"{name}.{kind}").write_text(code)

@@ -1,0 +1,30 @@
+"""From run files to tables and reports. Nothing here needs CUDA."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from bench.analysis.table import LEADING, TRAILING, Analysis
+from bench.errors import BenchError
+from bench.store.names import run_name
+from bench.store.reader import load_run
+
+
+def analyse(path: str | Path) -> Analysis:
+    return Analysis(load_run(Path(path)))
+
+
+def joined_table(paths: Sequence[str | Path]) -> pd.DataFrame:
+    table = pd.concat([analyse(path).table for path in paths], ignore_index=True)
+    return table[[*LEADING, *(column for column in table.columns if column not in LEADING | TRAILING), *TRAILING]]
+
+
+def report(analyses: Sequence[Analysis], folder: Path | None = None) -> Path:
+    from bench.report.page import write_report  # matplotlib takes a second to load.
+
+    name = run_name(analyses[0].run.header) + f"-and-{len(analyses) - 1}-more" * (len(analyses) > 1)
+    try:
+        return write_report(analyses, folder or Path("reports", name))
+    except OSError as error:
+        raise BenchError(f"{error.filename}: cannot be written: {error.strerror}. Try `bench report --out`.") from None

@@ -1,0 +1,2 @@
+# How many FMAs can this card do outside its tensor cores?
+use: fma_probe

@@ -1,0 +1,2 @@
+# What does a launch cost in a graph?
+use: launch_probe

@@ -1,0 +1,2 @@
+# How fast can this card read shared memory?
+use: shared_probe

@@ -1,0 +1,2 @@
+# How fast is the link to the host?
+use: transfer_probe
