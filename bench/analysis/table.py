@@ -64,7 +64,7 @@ class Analysis:
         return [self.measured.floor(result) or self.datasheet.floor(result) for result in self.run.results]
 
     @cached_property
-    def bounds(self) -> list[str | None]:
+    def _roof_bounds(self) -> list[str | None]:
         launch_us, points = self.measured.launch_us, zip(self.run.results, self.floors, strict=True)
         return [bound_of(result, floor, launch_us, self.run.gpu) for result, floor in points]
 
@@ -75,7 +75,7 @@ class Analysis:
 
     @cached_property
     def staircases(self) -> list[tails.Staircase]:
-        return tails.staircases(self.run.results, self.bounds, self.run.gpu)
+        return tails.staircases(self.run.results, self._roof_bounds, self.run.gpu)
 
     def label(self, result: Result) -> str:
         """A point's axis values, and its cache state unless that is the default."""
@@ -86,7 +86,7 @@ class Analysis:
     def table(self) -> pd.DataFrame:
         results = self.run.results
         models = {row: staircase.model for staircase in self.staircases for row in staircase.rows}
-        rows = [self._row(result, self.bounds[row], models.get(row)) for row, result in enumerate(results)]
+        rows = [self._row(result, self._roof_bounds[row], models.get(row)) for row, result in enumerate(results)]
         _add_speedups(rows, self.run)
         _mark_best(rows, self.run)
 
@@ -98,6 +98,8 @@ class Analysis:
 
     def _row(self, result: Result, bound: str | None, model: tails.WaveModel | None) -> dict[str, Any]:
         gpu, time_us = self.run.gpu, result.time_us
+        if bound in ("far", None) and model and model.latency_bound:
+            bound = "latency"
         floor, roof = self.datasheet.floor(result), self.measured.floor(result)
         row: dict[str, Any] = vars(result) | {
             "suite": self.run.suite.name,

@@ -22,6 +22,7 @@ TOLERANCE = 0.1
 MOST_MISSES = 0.25
 NEGLIGIBLE = 0.01
 STRAGGLER_STEPS = 129
+LONE_AS_SLOW = 0.75
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,11 @@ class WaveModel:
     @property
     def wave_blocks(self) -> int:
         return self.sms * self.blocks_per_sm
+
+    @property
+    def latency_bound(self) -> bool:
+        """A block takes about as long alone as in a full SM, so the SM would have had time for more."""
+        return self.blocks_per_sm > 2 and self.straggler >= LONE_AS_SLOW
 
     def split(self, blocks: int) -> tuple[int, float]:
         """The waves before the last, and the last one's load as a share of a full wave."""

@@ -52,6 +52,9 @@ class Timer(Protocol):
     def evict(self) -> None:
         """Queue something that pushes everything else out of L2."""
 
+    def await_quiet(self) -> None:
+        """Wait, for a bounded time, until nothing else is using the memory system."""
+
     def empty_kernel_us(self) -> float:
         """What an empty kernel has lately cost in a graph."""
 

@@ -105,9 +105,9 @@ class Referee:
         yield slice(None), self._fitted(whole, expectation, array)
 
     def _fitted(self, reference: Rounded, expectation: Expectation, array: Array | None) -> Rounded:
-        """Flat and shaped arrays of one size are alike; a transposed one is a mistake."""
+        """Flat and shaped arrays of one size are alike; a constant fits any; a transposed one is a mistake."""
         shape = tuple(reference.value.shape)
-        if array is None:
+        if array is None or not (shape or expectation.inputs):
             return reference
         mine, theirs = ([extent for extent in each if extent > 1] for each in (array.shape, shape))
         if mine != theirs and (math.prod(shape) != array.size or min(len(mine), len(theirs)) > 1):

@@ -81,6 +81,7 @@ class Stopwatch:
         def once() -> None:
             launch(0)
 
+        self.timer.await_quiet()
         pilot = self.timer.run(once, before=None, warmups=0, samples=1, gate_us=GATE_US)
         most_launches = MAX_LAUNCHES
         if isinstance(self.job, CallJob):
@@ -172,6 +173,8 @@ class Stopwatch:
                 if self.method == "synchronous":
                     self.device.synchronize()
 
+        if not self.point.timing.sustain:
+            self.timer.await_quiet()
         restore(everything=True)
         if self.method == "graph":
             if graph := self.timer.capture(work):

@@ -12,7 +12,7 @@ from typing import Any
 
 from simpleeval import DEFAULT_OPERATORS, EvalWithCompoundTypes, InvalidExpression
 
-from bench.errors import suggest
+from bench.errors import BenchError, suggest
 from bench.records import Value
 from bench.suite import dtypes
 from bench.suite.text import Text
@@ -219,13 +219,16 @@ def number(expr: Expression, values: Mapping[str, Value]) -> int | float:
     return value
 
 
+class NotWholeError(BenchError):
+    """A size is a fraction, or too small."""
+
+
 def whole(expr: Expression, values: Mapping[str, Value], least: int = 1) -> int:
     value = number(expr, values)
     if not math.isfinite(value) or value != int(value) or value < least:
         given = ", ".join(f"{name} = {values[name]}" for name in sorted(expr.names) if name != expr.word)
-        raise expr.text.error(
-            f"'{expr.text}' is {value}{f' at {given}' if given else ''}, but must be a whole number from {least} up."
-        )
+        found = f"'{expr.text}' is {value}{f' at {given}' if given else ''}"
+        raise NotWholeError(f"{expr.text.origin}: {found}, but must be a whole number from {least} up.")
     return int(value)
 
 

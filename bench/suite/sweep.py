@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from bench.errors import suggest
 from bench.records import Gpu, SuiteInfo
-from bench.suite.expressions import Expression, expression
+from bench.suite.expressions import Expression, NotWholeError, expression
 from bench.suite.fields import Axis, Range, choose
 from bench.suite.load import Suite
 from bench.suite.plan import Point
@@ -101,7 +101,10 @@ class Sweep:
         found = []
         for values in (values for product in plan.check or () for values in _rows(self._product(product))):
             looked_at: set[str] = set()
-            other = self._point(plan, row | values, first | values, looked_at)
+            try:
+                other = self._point(plan, row | values, first | values, looked_at)
+            except NotWholeError:
+                continue  # A kernel that takes only round sizes has no point at a ragged one.
             # Setting m says nothing to a kernel that reads `size`, from which m comes: the two would disagree.
             sources = {name for key in values for name in self._definitions(row).get(key, _NOTHING).names}
             if other and looked_at & values.keys() and not (sources - values.keys()) & looked_at:
@@ -114,6 +117,9 @@ class Sweep:
             if not name.isidentifier() or name in RESERVED:
                 why = "is reserved" if name in RESERVED else "may hold only letters, digits and _"
                 raise name.error(f"the name '{name}' {why}. Choose another.")
+        checks = (axis for plan in self._plans.values() for product in plan.check or () for axis in product)
+        for name in (name for axis in checks for name in axis.names):
+            choose(name, [*spec.params, *axes], "param in `check`:")
         for name in spec.arrays:
             if clash := next((other for other in (*spec.params, *axes) if other == name), None):
                 raise clash.error(f"'{name}' is both a param and an array (at {name.origin}). Rename one.")

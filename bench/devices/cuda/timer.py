@@ -1,5 +1,6 @@
 """CUDA events, graphs and the gate."""
 
+import math
 import time
 import weakref
 from typing import Any
@@ -22,6 +23,8 @@ WITNESS_LIFE_S = 2.0
 # An idle device answers a synchronise well within this.
 IDLE_SYNC_S = 30e-6
 WAKE_LIMIT_S = 0.5
+QUIET_LIMIT_S = 1.0
+QUIET_SLACK = 1.06
 
 
 class Graph:
@@ -45,11 +48,13 @@ class CudaTimer:
         self._mhz = cupy.zeros(1, cupy.float64)
         self._evictor = cupy.zeros(max(L2_TURNOVERS * gpu.l2_bytes, 16), cupy.uint8)
         self._witness = (-WITNESS_LIFE_S, 0.0)
+        self._quiet_read_us = math.inf
         self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS_TO_SETTLE)]
         for other in self._streams:
             with other:
                 support.launch("empty", 1)
         self._wake(gpu)
+        self.await_quiet()
 
     def _wake(self, gpu: Gpu) -> None:
         """An idle card has dropped its clock."""
@@ -120,6 +125,18 @@ class CudaTimer:
     def evict(self) -> None:
         vectors = self._evictor.size // 16
         self._support.launch("evict", vectors, self._evictor, vectors, self._mhz)
+
+    def await_quiet(self) -> None:
+        """The driver wipes freed memory in the background, which takes a sixth of DRAM's bandwidth while it lasts."""
+        deadline = time.monotonic() + QUIET_LIMIT_S
+        while True:
+            read_us = min(self.run(self.evict, before=None, warmups=1, samples=2, gate_us=0).times_us)
+            if read_us <= QUIET_SLACK * self._quiet_read_us:
+                self._quiet_read_us = min(self._quiet_read_us, read_us)
+                return
+            if time.monotonic() > deadline:
+                self._quiet_read_us = read_us  # Whatever it is, it stays. Do not wait for it again.
+                return
 
     def _launch_empties(self) -> None:
         for _ in range(WITNESS_LAUNCHES):

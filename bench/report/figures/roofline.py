@@ -69,7 +69,8 @@ def draw(analysis: Analysis) -> Plot | None:
     ridges = [flat.value / slope.value for flat in flats for slope in slopes]
     left, right = style.padded([*rows["intensity"], *ridges], 2)
     # Room for a label on each slope, and on each flat.
-    left, right = min([left, *(ridge / 8 for ridge in ridges)]), max([right, *(ridge * 12 for ridge in ridges)])
+    room = max((right / left) ** 0.5, 10)
+    left, right = min([left, *(ridge / room**0.8 for ridge in ridges)]), max([right, *(ridge * room for ridge in ridges)])
     highest = max((flat.top for flat in flats), default=0) or right * max(slope.top for slope in slopes)
     bottom, top = style.padded([*rows["rate"], highest, *(left * slope.value * 1.5 for slope in slopes)], 1.8)
     axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
@@ -106,16 +107,18 @@ def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
             if value:
                 end = (flats[-1].value if look is MEASURED else flats[-1].top) / value if flats else right
                 axes.plot([left, end], [left * value, end * value], **look)
-        x = max(left, bottom / slope.value) * (right / left) ** 0.015
+        # The label ends short of the ridge, away from the low intensities where memory-bound kernels gather.
+        x = (flats[0].value / slope.top if flats else right) / (right / left) ** 0.03
         # The lower slope is labelled from below, which keeps two close slopes' labels apart.
         below = slope is slopes[0] and len(slopes) > 1 and math.log(slopes[1].top / slope.top, top / bottom) < 0.06
         axes.text(
             x,
             x * (slope.value if below else slope.top) * (top / bottom) ** (-0.012 if below else 0.012),
             slope.label(1e3, "GB/s"),
-            rotation=45,
+            rotation=math.degrees(math.atan(slope.top)),
             rotation_mode="anchor",
             transform_rotates_text=True,
+            ha="right",
             va="top" if below else "bottom",
             fontsize=8.5,
         )

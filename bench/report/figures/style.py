@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.analysis.table import Analysis
 from bench.report.text import printable
@@ -103,7 +103,7 @@ def plain_log_ticks(axis: Axis, base: int = 10) -> None:
         return f"2^{math.log2(value):.0f}" if base == 2 and high > 10**5 else compact(value)
 
     axis.set_major_formatter(FuncFormatter(label))
-    axis.set_minor_formatter(NullFormatter())
+    axis.set_minor_locator(NullLocator())
 
 
 def padded(values: Iterable[float], factor: float) -> tuple[float, float]:

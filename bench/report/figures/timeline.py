@@ -48,14 +48,13 @@ def draw(analysis: Analysis) -> Plot | None:
         axes.add_collection(blocks)
         # From the moment that the last block has started, every place that comes free stays empty.
         axes.axvspan(start.max(), end.max(), color=IDLE, lw=0, zorder=0)
-        idle = 1 - (end - start).sum() / (end.max() * places * run.gpu.sms)
         disturbance = table["trace_disturbance_pct"].iloc[row]
         axes.set_title(
-            f"{style.short(result.kernel, 18)}, {len(sm):,} blocks\nslots idle {idle:.0%}, tracing {disturbance:+.1f}%"
+            f"{style.short(result.kernel, 18)}, {len(sm):,} blocks\ntracing changed its time by {disturbance:+.1f}%"
         )
         axes.set(xlabel="µs", ylabel="SM", xlim=(0, end.max()), ylim=(0, run.gpu.sms))
         axes.grid(False)
     keys = {"first wave": FIRST_WAVE, "later blocks": LATER, "idle, with no block left to start": IDLE}
     figure.legend([Patch(color=colour) for colour in keys.values()], keys, loc="outside lower center", ncols=len(keys))
-    caption = "One launch of each kernel, a bar for each block. 'Tracing' is how much the stamps changed its time."
+    caption = "One launch of each kernel. A bar runs from a block's first instruction to its last."
     return Plot("timeline", caption, figure)

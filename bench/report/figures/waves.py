@@ -16,7 +16,7 @@ def draw(analysis: Analysis) -> Plot | None:
         return None
     figure, (axes,) = style.panels(analysis, "waves", height=4.4)
     left, right = style.padded([*rows["waves"], 0.5, 2], 1.5)
-    axes.set(xscale="log", xlim=(left, right), ylim=(0, max(105, 1.05 * rows["share"].max())))
+    axes.set(xscale="log", xlim=(left, right), ylim=(0, 1.1 * rows["share"].max() if timed else 105))
     axes.set(xlabel="waves: the grid over the blocks that the card holds at once")
     axes.set(ylabel="% of the roof that applies" if timed else "% of block slots filled, over all waves")
     keys: list[tuple[Artist, str]] = [(axes.axvspan(left, 1, color=style.PALE, alpha=0.5, lw=0), "less than one wave")]

@@ -1,0 +1,131 @@
+import codecs
+
+import pytest
+
+from bench.compiler import toolkit
+from bench.compiler.build import compile_variant
+from bench.compiler.sources import Sources
+from bench.compiler.tracing import traced
+from bench.errors import PointError
+from bench.suite.plan import Variant
+
+both = pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
+
+
+def build(source, entry="k", arch="sm_90", **options):
+    return compile_variant(Variant(source, entry, **options), arch, Sources())
+
+
+@both
+def test_signatures(write, compiler):
+    source = write(
+        "k.cu",
+        """
+        #include <cuda_bf16.h>
+        #include <cuda_fp16.h>
+        #define T 1
+        #define N 2
+        namespace mine { enum Mode { fast };
+        template <int> static __global__ void k(const __half* __restrict__, __nv_bfloat16, size_t, bool, Mode,
+                                                float4*, volatile int*, void*, double) {} }
+        """,
+    )
+    assert ", ".join(map(str, build(source, "mine::k<3>", compiler=compiler).parameters)) == (
+        "__half*, __nv_bfloat16, unsigned long long, bool, int, void*, int*, void*, double"
+    )
+
+
+@both
+def test_nvccs_float_defaults_and_line_info(write, compiler):
+    binary = build(write("k.cu", "__global__ void k(float* x) { x[0] = x[1] / x[2] + x[3] * x[4]; }"), compiler=compiler)
+    ptx = binary.ptx.read_text()
+    assert ("div.rn.f32" in ptx, "fma.rn.f32" in ptx, ".ftz" in ptx, ".loc" in ptx) == (True, True, False, True)
+    assert "FFMA" in toolkit.nvdisasm(binary.cubin)
+
+
+@both
+def test_awkward_paths_and_macros_stay_text(tmp_path, compiler):
+    folder = tmp_path / 'é, $(touch x) "y"'
+    folder.mkdir()
+    (folder / "h.cuh").write_text("constexpr int size = 4;")
+    text = '#include "h.cuh"\r\n__global__ void k(TYPE* x) { *x = size; } // caf\xe9\r\n'
+    (folder / "k.cu").write_bytes(codecs.BOM_UTF8 + text.encode())
+    binary = build(folder / "k.cu", compiler=compiler, defines=(("TYPE", "unsigned int"),))
+    assert str(binary.parameters[0]) == "unsigned int*"
+
+
+@pytest.mark.parametrize("include", ['#include "a.cuh"', "#include <a.cuh>", '#define H "a.cuh"\n#include H'])
+def test_the_cache_sees_a_header_that_a_header_includes(write, include):
+    source = write("k.cu", f"{include}\n__global__ void k(Number* x) {{}}")
+    folders = (write("lib/a.cuh", '#include "deep/b.cuh"').parent,)
+    write("lib/deep/b.cuh", "using Number = int;")
+    first = build(source, include=folders)
+    made = first.cubin.stat().st_mtime_ns
+    assert build(source, include=folders).cubin.stat().st_mtime_ns == made
+    write("lib/deep/b.cuh", "using Number = float;")
+    assert [str(each.parameters[0]) for each in (first, build(source, include=folders))] == ["int*", "float*"]
+
+
+def test_resources(write):
+    source = write(
+        "k.cu",
+        """
+        __global__ void other(double* x) { x[0] *= x[1]; }
+        __global__ void __launch_bounds__(1024, 2) k(float* x, int n) {
+            __shared__ float s[100];
+            float v[64];
+            for (int i = 0; i < 64; ++i) v[i] = x[i];
+            for (int j = 0; j < n; ++j) for (int i = 0; i < 64; ++i) v[i] *= v[(i + 1) % 64];
+            s[threadIdx.x] = v[0];
+            __syncthreads();
+            for (int i = 0; i < 64; ++i) x[i] = v[i] + s[i];
+        }
+        __global__ void literal(float* x) { x[0] *= 0.1; }
+        """,
+    )
+    k = build(source).resources
+    assert (k.registers, k.static_shared_bytes, k.barriers, k.max_threads, k.fp64_instructions) == (32, 400, 1, 1024, 0)
+    assert k.spill_bytes > 0
+    assert build(source, "literal").resources.fp64_instructions == 1
+
+
+@pytest.mark.parametrize(
+    ("entry", "options", "status", "phrase"),
+    [
+        ("sacle", {}, "compile_error", "Did you mean 'scale'"),
+        ("big", {}, "compile_error", "Give a template its arguments"),
+        ("helper", {}, "compile_error", "not a __global__ function"),
+        ("big<99999>", {}, "skipped", "too much shared data"),
+        ("scale", {"arch": "sm_100a"}, "skipped", "needs sm_100a, and the card is sm_90"),
+        ("scale", {"options": ("--no-such-option",)}, "compile_error", "no-such-option"),
+    ],
+)
+def test_failures_say_what_to_do(write, entry, options, status, phrase):
+    source = write(
+        "k.cu",
+        """
+        __device__ void helper() {}
+        __global__ void __launch_bounds__(64) scale(float* x) {}
+        template <int N> __global__ void big(float* x) { __shared__ float s[N]; s[(int)x[0]] = 1; x[0] = s[(int)x[1]]; }
+        """,
+    )
+    with pytest.raises(PointError) as raised:
+        compile_variant(Variant(source, entry, **options), "sm_90", Sources())
+    assert (raised.value.status, phrase in raised.value.reason) == (status, True), raised.value.reason
+
+
+@both
+@pytest.mark.parametrize("arch", ["sm_75", "sm_120"])
+def test_a_traced_twin_stamps_only_its_own_kernel(write, compiler, arch):
+    source = write(
+        "k.cu",
+        """
+        __device__ __noinline__ float twice(float x) { return 2 * x; }
+        __global__ void before(float* x) { *x = 1; }
+        __global__ void k(float* x) { if (x[1]) return; x[0] = twice(x[2]); if (x[3]) asm volatile("exit;"); x[4] = 0; }
+        __global__ void after(float* x) { *x = 2; }
+        """,
+    )
+    twin = traced(build(source, arch=arch, compiler=compiler))
+    assert twin.ptx.read_text().count("%globaltimer") == 2
+    assert "GLOBALTIMER" in toolkit.nvdisasm(twin.cubin)
