@@ -13,6 +13,13 @@ FAILURES = ("wrong_result", "out_of_bounds", "compile_error", "crashed", "timeou
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
 
 
+def _positive(record: object, *names: str) -> None:
+    """What everything else divides by, checked here so that an edited file is refused at its line."""
+    for name in names:
+        if (value := getattr(record, name)) is not None and not 0 < value < math.inf:
+            raise ValueError(f"{name} must be above zero")
+
+
 @dataclass(frozen=True, kw_only=True)
 class Gpu:
     """A card's attributes and datasheet peaks. A peak that is unknown is absent."""
@@ -30,6 +37,9 @@ class Gpu:
     memory_bytes: int | None = None
     peak_gb_per_s: float | None = None
     peak_tflop_per_s: dict[str, float] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        _positive(self, "sms", "sm_clock_mhz", "threads_per_sm")
 
     @property
     def arch(self) -> str:
@@ -59,6 +69,9 @@ class Geometry:
     dynamic_shared_bytes: int
     blocks_per_sm: int
     resources: Resources
+
+    def __post_init__(self) -> None:
+        _positive(self, "blocks", "threads", "blocks_per_sm")
 
     @property
     def blocks(self) -> int:
@@ -127,6 +140,11 @@ class Measurement:
     timing_wall_s: float | None = None
     sm_clock_mhz: float | None = None
     empty_kernel_us: float | None = None
+
+    def __post_init__(self) -> None:
+        _positive(self, "time_us")
+        if len(self.samples_us) != len(self.sample_allocations):
+            raise ValueError("each of samples_us needs its entry in sample_allocations")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,6 +12,7 @@ from bench.devices.choice import Target, driver_installed
 from bench.hardware.cards import named_gpu
 from bench.runner.points import Runner
 from bench.runner.supervisor import Supervisor
+from bench.store.reader import load_run
 from bench.suite.load import load_suite
 from bench.suite.sweep import Sweep
 
@@ -114,6 +115,12 @@ def device(request):
 @pytest.fixture
 def root():
     return ROOT
+
+
+@pytest.fixture
+def recorded():
+    """A real H100 run, by name."""
+    return lambda name: load_run(ROOT / "results/h100" / f"{name}.jsonl")
 
 
 @pytest.fixture

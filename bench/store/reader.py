@@ -63,5 +63,5 @@ def _record(line: bytes, place: str) -> object | None:
         return ADAPTERS[kind].validate_python(fields) if kind in ADAPTERS else None
     except ValidationError as failure:
         error = failure.errors()[0]
-        field = ".".join(map(str, error["loc"]))
+        field = ".".join(map(str, error["loc"])) or kind
         raise BenchError(f"{place}: damaged {kind} ({field}: {error['msg']}). Mend or delete the line.") from None

@@ -95,7 +95,7 @@ def test_emit_and_flops_survive_csv(command, tmp_path):
 
 @pytest.mark.parametrize("name", ["<script>alert(1)</script>", "=1+1", "$x^$", "../up", "[red]_a|b"])
 def test_names_stay_text(command, write, tmp_path, name):
-    write("k.cu", "__global__ void k(float* x) { printf(\"from the kernel\"); }")
+    write("k.cu", '__global__ void k(float* x) { printf("from the kernel"); }')
     kernel = {"source": "k.cu", "entry": "k", "args": ["x"], "block": 1, "grid": 1}
     arrays = {"x": {"shape": 4, "dtype": "float"}}
     write("s.yaml", json.dumps({"name": name, "flops": 4, "arrays": arrays, "kernels": {name: kernel}}))
@@ -122,7 +122,9 @@ def test_an_install_outside_the_checkout(root, tmp_path, source):
         subprocess.run([*pip, "wheel", *alone, "-w", tmp_path, root], check=True)
     package = next(tmp_path.glob("*.whl")) if source == "wheel" else f"git+file://{root}"
     subprocess.run([*pip, "install", *alone, "--target", tmp_path / "site", package], check=True)
-    script = "import sys; sys.path.insert(0, 'site'); import bench.cli.app as a; assert '/site/' in a.__file__; a.main()"
+    script = (
+        "import sys; sys.path.insert(0, 'site'); import bench.cli.app as a; assert '/site/' in a.__file__; a.main()"
+    )
     done = subprocess.run(
         [sys.executable, "-c", script, "run", "gemm", "--device", "auto"], cwd=tmp_path, capture_output=True, text=True
     )

@@ -37,7 +37,9 @@ def test_signatures(write, compiler):
 
 @both
 def test_nvccs_float_defaults_and_line_info(write, compiler):
-    binary = build(write("k.cu", "__global__ void k(float* x) { x[0] = x[1] / x[2] + x[3] * x[4]; }"), compiler=compiler)
+    binary = build(
+        write("k.cu", "__global__ void k(float* x) { x[0] = x[1] / x[2] + x[3] * x[4]; }"), compiler=compiler
+    )
     ptx = binary.ptx.read_text()
     assert ("div.rn.f32" in ptx, "fma.rn.f32" in ptx, ".ftz" in ptx, ".loc" in ptx) == (True, True, False, True)
     assert "FFMA" in toolkit.nvdisasm(binary.cubin)
@@ -45,7 +47,7 @@ def test_nvccs_float_defaults_and_line_info(write, compiler):
 
 @both
 def test_awkward_paths_and_macros_stay_text(tmp_path, compiler):
-    folder = tmp_path / 'é, $(touch x) "y"'
+    folder = tmp_path / "é, $(touch x) 'y'"
     folder.mkdir()
     (folder / "h.cuh").write_text("constexpr int size = 4;")
     text = '#include "h.cuh"\r\n__global__ void k(TYPE* x) { *x = size; } // caf\xe9\r\n'
@@ -74,11 +76,11 @@ def test_resources(write):
         __global__ void __launch_bounds__(1024, 2) k(float* x, int n) {
             __shared__ float s[100];
             float v[64];
-            for (int i = 0; i < 64; ++i) v[i] = x[i];
+            for (int i = 0; i < 64; ++i) v[i] = x[i * threadIdx.x];
             for (int j = 0; j < n; ++j) for (int i = 0; i < 64; ++i) v[i] *= v[(i + 1) % 64];
             s[threadIdx.x] = v[0];
             __syncthreads();
-            for (int i = 0; i < 64; ++i) x[i] = v[i] + s[i];
+            for (int i = 0; i < 64; ++i) x[i * threadIdx.x] = v[i] + s[i];
         }
         __global__ void literal(float* x) { x[0] *= 0.1; }
         """,

@@ -2,6 +2,11 @@
 
 import pytest
 
+from bench.hardware.occupancy import blocks_per_sm
+from bench.runner.points import Runner
+from bench.suite.load import load_suite
+from bench.suite.sweep import Sweep
+
 pytestmark = pytest.mark.gpu
 
 SPIN = """
@@ -125,8 +130,6 @@ def test_host_arrays(gpu):
 
 
 def test_the_driver_agrees_with_our_occupancy(gpu):
-    from bench.hardware.occupancy import blocks_per_sm
-
     results = gpu.results(
         """
         arrays: {x: {shape: 1024, dtype: float, role: scratch}}
@@ -150,3 +153,15 @@ def test_the_driver_agrees_with_our_occupancy(gpu):
         assert launch.blocks_per_sm == blocks_per_sm(
             card, launch.resources, launch.threads, launch.dynamic_shared_bytes
         )
+
+
+def test_a_trace_has_every_block_and_leaves_the_results_alone(gpu):
+    sweep = Sweep(load_suite("waves", ["size=2 * sms + 1"]), card := gpu.supervisor.conditions.gpu)
+    with Runner(gpu.supervisor) as runner:
+        results = list(runner.run_points(sweep, sweep.points))
+        traces = list(runner.trace_points(sweep, results))
+    gpu.assert_right(*results)
+    for trace in traces:
+        assert (len(trace.sm), min(trace.start_ns), trace.reason) == (2 * card.sms + 1, 0, None)
+        assert len(set(trace.sm)) > card.sms // 2
+        assert min(trace.duration_ns) > 0

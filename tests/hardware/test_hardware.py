@@ -27,7 +27,9 @@ H100_ATTRIBUTES = {
 def oracle(tmp_path_factory):
     library = tmp_path_factory.mktemp("oracle") / "oracle.so"
     includes = [f"-I{folder}" for folder in include_folders()]
-    subprocess.run(["g++", "-shared", "-fPIC", *includes, Path(__file__).with_name("oracle.cpp"), "-o", library], check=True)
+    subprocess.run(
+        ["g++", "-shared", "-fPIC", *includes, Path(__file__).with_name("oracle.cpp"), "-o", library], check=True
+    )
     return lambda *values: ctypes.CDLL(str(library)).blocks_per_sm((ctypes.c_int * len(values))(*values))
 
 
@@ -52,9 +54,13 @@ def test_occupancy_equals_nvidias_calculator(oracle, capability, registers, thre
     )
     dynamic = int(dynamic_share * (shared - reserved - static))
     unused = dict.fromkeys(("stack_bytes", "spill_bytes", "fp64_instructions"), 0)
-    resources = Resources(compiler="nvrtc", registers=registers, static_shared_bytes=static, barriers=barriers, **unused)
+    resources = Resources(
+        compiler="nvrtc", registers=registers, static_shared_bytes=static, barriers=barriers, **unused
+    )
     card = (*capability, limits.threads_per_sm, shared, shared - reserved, reserved)
-    assert blocks_per_sm(gpu, resources, threads, dynamic) == oracle(*card, registers, static, barriers, threads, dynamic)
+    assert blocks_per_sm(gpu, resources, threads, dynamic) == oracle(
+        *card, registers, static, barriers, threads, dynamic
+    )
 
 
 @pytest.mark.parametrize(

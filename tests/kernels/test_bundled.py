@@ -9,7 +9,6 @@ from bench.compiler.sources import Sources
 from bench.errors import PointError
 from bench.hardware.architectures import ARCHITECTURES
 from bench.hardware.cards import named_gpu
-from bench.records import FAILURES
 from bench.suite.load import BUNDLED, load_suite
 from bench.suite.sweep import Sweep
 
@@ -32,9 +31,10 @@ def test_every_variant_compiles_where_it_is_supported(capability):
 
     def status(variant):
         try:
-            return "compiled" if compile_variant(variant, "sm_{}{}".format(*capability), Sources()).parameters is not None else ""
+            compile_variant(variant, "sm_{}{}".format(*capability), Sources())
         except PointError as error:
             return error.status if error.status == "skipped" else error.reason
+        return "compiled"
 
     with ThreadPoolExecutor(2) as pool:
         statuses = dict(zip(variants, pool.map(status, variants), strict=True))
@@ -57,15 +57,16 @@ def test_ragged_sizes_on_a_gpu(gpu, suite, sizes):
 
 
 @pytest.mark.gpu
-def test_the_instruction_shapes_of_older_cards(gpu):
-    kernels = "".join(
-        f"\n  {name}: {{<<: *k, entry: repeat_mma<{name}>}}" for name in ("Int8", "Fp64")
-    )
-    source = BUNDLED / "kernels/tensor_probe"
-    results = gpu.run(
-        f"use: tensor_probe\nsweep: {{kernel: [Fp16, Int8, Fp64]}}\nkernels:\n  Fp16: &k {{source: '{source}/mma.cu', "
-        f"entry: repeat_mma<Fp16>, defines: {{SMALL_SHAPES: 1}}, args: [9, a, b, warp_d], block: 64, grid: 2, "
-        f"expect: {{warp_d: '{source}/reference.py:warp_product'}}}}{kernels}"
-    )
-    assert not [result.reason for result in results.values() if result.status in FAILURES]
-    assert results["Fp16"].verified
+@pytest.mark.parametrize("name", ["Fp16", "Int8", "Fp64"])
+def test_the_instruction_shapes_of_older_cards(gpu, name):
+    folder = BUNDLED / "kernels/tensor_probe"
+    suite = f"""
+        use: tensor_probe
+        kernels:
+          k:
+            <<: {{source: "{folder}/mma.cu", entry: repeat_mma<{name}>, args: [9, a, b, warp_d], block: 64, grid: 2}}
+            defines: {{SMALL_SHAPES: 1}}
+            expect: {{warp_d: "{folder}/reference.py:warp_product"}}
+        sweep: {{kernel: k}}
+        """
+    gpu.assert_right(*gpu.results(suite))

@@ -83,7 +83,9 @@ def test_a_key_given_twice_names_both_lines(sweep):
     ],
 )
 def test_commas_that_yaml_splits_at(sweep, launch):
-    (point,) = sweep(f"params: {{m: 20, k: 40}}\narrays: {{a: {{shape: m, k, dtype: f32}}}}\nkernels:\n  g:{launch}").points
+    (point,) = sweep(
+        f"params: {{m: 20, k: 40}}\narrays: {{a: {{shape: m, k, dtype: f32}}}}\nkernels:\n  g:{launch}"
+    ).points
     assert (point.arrays[0].shape, point.work[0].block) == ((20, 40), (16, 16))
     assert [extent.text for extent in point.work[0].grid] == ["cdiv(k, 16)", "cdiv(m, 16)"]
 
@@ -93,7 +95,9 @@ def test_commas_that_yaml_splits_at(sweep, launch):
     [*[(text, "float32") for text in ("float32", "FP32", "f32", "float")], ("bf16", "bfloat16"), ("half", "float16")],
 )
 def test_dtypes(sweep, written, name):
-    suite = f"arrays: {{a: {{shape: 1, dtype: {written}}}}}\nkernels: {{k: {{source: k.cu, args: a, block: 1, grid: 1}}}}"
+    suite = (
+        f"arrays: {{a: {{shape: 1, dtype: {written}}}}}\nkernels: {{k: {{source: k.cu, args: a, block: 1, grid: 1}}}}"
+    )
     assert sweep(suite).points[0].arrays[0].dtype.name == name
 
 

@@ -70,7 +70,10 @@ def draw(analysis: Analysis) -> Plot | None:
     left, right = style.padded([*rows["intensity"], *ridges], 2)
     # Room for a label on each slope, and on each flat.
     room = max((right / left) ** 0.5, 10)
-    left, right = min([left, *(ridge / room**0.8 for ridge in ridges)]), max([right, *(ridge * room for ridge in ridges)])
+    left, right = (
+        min([left, *(ridge / room**0.8 for ridge in ridges)]),
+        max([right, *(ridge * room for ridge in ridges)]),
+    )
     highest = max((flat.top for flat in flats), default=0) or right * max(slope.top for slope in slopes)
     bottom, top = style.padded([*rows["rate"], highest, *(left * slope.value * 1.5 for slope in slopes)], 1.8)
     axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
