@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Callable, Sequence
 
     import pandas as pd
 
-__all__ = ["BenchError", "load", "run"]
+    from bench.workflows.stopwatch import Timed
+
+__all__ = ["BenchError", "load", "run", "time"]
 
 
 def run(
@@ -44,3 +46,21 @@ def load(path: str | Path) -> pd.DataFrame:
     table = analyse(path).table
     table.attrs["path"] = str(path)
     return table
+
+
+def time(
+    function: Callable[..., object],
+    /,
+    *args: Any,
+    cache: str | None = None,
+    flops: int | None = None,
+    bytes: int | None = None,
+) -> Timed:
+    """Time the GPU work of `function(*args)` in this process, on the current GPU.
+
+    CuPy, PyTorch and Numba arrays among `args` are copied, so they stay as they are, and the copies rotate to make
+    L2 cold. With no such arguments the cache is warm. `flops` and `bytes` declare one call's work, and give rates.
+    """
+    from bench.workflows.stopwatch import time_function
+
+    return time_function(function, args, cache, flops, bytes)

@@ -93,6 +93,12 @@ class SuiteInfo:
     size_axes: tuple[str, ...] = ()
     baseline: str | None = None
 
+    def label(self, params: dict[str, Value], cache: str = "cold") -> str:
+        """A point's axis values, and its cache state unless that is the default."""
+        return ", ".join(
+            [f"{axis}={params[axis]}" for axis in self.axes if axis in params] + ["warm"] * (cache == "warm")
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
@@ -207,14 +213,32 @@ class Trace(Timeline):
 
 
 @dataclass(frozen=True, kw_only=True)
+class SeenKernel:
+    name: str
+    metrics: dict[str, float]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """The kernels that ncu or nsys saw in one launch of a point."""
+
+    type: Literal["profile"] = "profile"
+    tool: str
+    key: str
+    code_hash: str
+    kernels: tuple[SeenKernel, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    """A run file's content: the last record of each point and ceiling, and the traces of those points."""
+    """A run file's content: the last record of each point and ceiling, and the traces and profiles of those points."""
 
     header: Header
     segments: tuple[Segment, ...]
     results: tuple[Result, ...]
     ceilings: dict[str, Ceiling] = field(default_factory=dict)
     traces: dict[str, Trace] = field(default_factory=dict)
+    profiles: dict[tuple[str, str], Profile] = field(default_factory=dict)
 
     @property
     def suite(self) -> SuiteInfo:

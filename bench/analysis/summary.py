@@ -84,6 +84,7 @@ class Remark:
     status: str
     subject: str
     reason: str
+    key: str
 
 
 def remarks(analysis: Analysis) -> list[Remark]:
@@ -99,5 +100,5 @@ def remarks(analysis: Analysis) -> list[Remark]:
     told = []
     for (status, kernel, reason), results in groups.items():
         where = analysis.label(results[0]) + f" and {len(results) - 1:,} more" * (len(results) > 1)
-        told.append(Remark(status, f"{kernel} ({where})" if where else kernel, reason))
+        told.append(Remark(status, f"{kernel} ({where})" if where else kernel, reason, results[0].key))
     return sorted(told, key=lambda remark: remark.status not in FAILURES)

@@ -9,7 +9,7 @@ from typing import Any
 import pandas as pd
 
 from bench import estimate
-from bench.analysis import tails
+from bench.analysis import profiles, tails
 from bench.analysis.roofs import Floor, Roofs, bound_of
 from bench.hardware import occupancy
 from bench.records import Gpu, Result, Run, Value
@@ -56,7 +56,7 @@ class Analysis:
         """Each axis's column. A resumed run keeps the axes of its earlier suites, whose points it still holds."""
         suites = [self.run.header.suite, *(segment.suite for segment in self.run.segments if segment.suite)]
         names = dict.fromkeys(axis for suite in suites for axis in suite.axes)
-        return {name: f"param_{name}" if name in LEADING | TRAILING else name for name in names}
+        return {name: f"param_{name}" if name in LEADING | TRAILING | profiles.COLUMNS else name for name in names}
 
     @cached_property
     def floors(self) -> list[Floor | None]:
@@ -78,9 +78,7 @@ class Analysis:
         return tails.staircases(self.run.results, self._roof_bounds, self.run.gpu)
 
     def label(self, result: Result) -> str:
-        """A point's axis values, and its cache state unless that is the default."""
-        values = [f"{axis}={result.params[axis]}" for axis in self.axes if axis in result.params]
-        return ", ".join(values + ["warm"] * (result.cache == "warm"))
+        return self.run.suite.label(result.params, result.cache)
 
     @cached_property
     def table(self) -> pd.DataFrame:
@@ -94,7 +92,9 @@ class Analysis:
             return {name: pd.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in dtypes.items()}
 
         axes = {column: _axis([r.params.get(axis) for r in results]) for axis, column in self.axes.items()}
-        return pd.DataFrame(columns(LEADING) | axes | columns(TRAILING))
+        return pd.DataFrame(
+            columns(LEADING) | axes | columns(TRAILING | (profiles.COLUMNS if self.run.profiles else {}))
+        )
 
     def _row(self, result: Result, bound: str | None, model: tails.WaveModel | None) -> dict[str, Any]:
         gpu, time_us = self.run.gpu, result.time_us
@@ -112,6 +112,9 @@ class Analysis:
         }
         if result.launches:
             row |= _launch_columns(result, gpu)
+        for tool in ("ncu", "nsys"):
+            if profile := self.run.profiles.get((tool, result.key)):
+                row |= profiles.columns_of(profile)
         if not time_us:
             return row
         interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations) or (None, None)

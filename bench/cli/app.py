@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import check, device, export, report, run, schema
+from bench.cli import check, device, export, init, profile, report, run, sanitize, schema
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -15,8 +15,8 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (run.run, check.check, report.report, export.export, device.device, schema.schema):
-    app.command()(command)
+for module in (run, check, report, export, device, profile, sanitize, init, schema):
+    app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 
 def main() -> None:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from bench.cli.options import NoReport, Out, Resume, Settings, Suites
+from bench.cli.options import NoReport, Out, Points, Resume, Settings, Suites
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
 
 
@@ -16,6 +16,7 @@ def check(
     suites: Suites,
     gpu: Annotated[str, Option(metavar="NAME", help="The card to compile and calculate for.")] = DEFAULT_CARD,
     settings: Settings = None,
+    points: Points = None,
     out: Out = None,
     no_report: NoReport = False,
     resume: Resume = None,
@@ -26,5 +27,5 @@ def check(
     from bench.devices.choice import Target
     from bench.workflows.run import Options
 
-    options = Options(settings or (), out, resume, emit=emit or ())
+    options = Options(settings or (), out, resume, emit=emit or (), points=points or ())
     run_and_present(suites, Target(emulated=named_gpu(gpu)), options, not no_report)

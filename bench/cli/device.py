@@ -2,12 +2,13 @@ from typing import Annotated
 
 import typer
 
+from bench.cli.options import Index
 from bench.hardware.cards import named_gpu
 
 
 def device(
     gpu: Annotated[str | None, typer.Option(metavar="NAME", help="Show a card from the table instead.")] = None,
-    index: Annotated[int, typer.Option("--device", metavar="N", help="The GPU to measure.")] = 0,
+    index: Index = 0,
 ) -> None:
     """Show a card's limits, and measure its ceilings."""
     from bench.cli.console import progress_bar, say, show

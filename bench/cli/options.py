@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Suites = Annotated[list[str], Argument(metavar="SUITE...", help="A YAML file, or a bundled suite's name.")]
+Suite = Annotated[str, Argument(metavar="SUITE", help="A YAML file, or a bundled suite's name.")]
 Runs = Annotated[list[Path], Argument(metavar="RUN...", help="A .jsonl file that `bench run` or `bench check` wrote.")]
 Settings = Annotated[
     list[str] | None, Option("--set", metavar="AXIS=V1,V2", help="Give an axis or a param other values.")
@@ -15,3 +16,5 @@ Out = Annotated[
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
 Resume = Annotated[Path | None, Option(metavar="FILE", help="Add what is missing or changed to this run.")]
+Points = Annotated[list[str] | None, Option("--point", metavar="ID", help="Only this point; a failure prints its id.")]
+Index = Annotated[int, Option("--device", metavar="N", help="The GPU.")]

@@ -1,12 +1,19 @@
-"""What `run` and `check` both do: run suites, and present each run."""
+"""What `run`, `check` and `profile` all do: run suites, and present each run."""
 
+import shlex
 from collections.abc import Sequence
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import typer
 
 from bench.cli.console import progress_bar, say, show
 from bench.devices.choice import Target
+from bench.records import FAILURES
+from bench.report.text import printable
+from bench.suite.plan import point_id
+from bench.workflows.debug import debug_suites
 from bench.workflows.emit import code_folder
 from bench.workflows.run import Options, run_suites
 
@@ -16,21 +23,43 @@ def run_and_present(suites: Sequence[str], target: Target, options: Options, wit
         say(f"Dry run for {target.emulated.name}: nothing is timed.")
     with progress_bar() as observe, closing(run_suites(suites, target, options, observe)) as running:
         paths = list(running)
+    passed = [present(suite, path, target, options, with_report) for suite, path in zip(suites, paths, strict=True)]
+    if target.emulated:
+        say("Nothing was timed: that takes `bench run` on a GPU.")
+    raise typer.Exit(0 if all(passed) else 1)
 
+
+def present(suite: str, path: Path, target: Target, options: Options, with_report: bool) -> bool:
+    """Show a run, and say whether it passed."""
     # pandas loads only now, so that a bad suite is refused without it.
     from bench.report.terminal import run_view
     from bench.workflows.results import analyse, report
 
-    passed = True
-    for path in paths:
-        analysis = analyse(path)
-        passed &= analysis.run.passed
-        show(run_view(analysis))
-        say(f"Run: {path}")
-        if options.emit:
-            say(f"Code: {code_folder(path)}")
-        if with_report:
-            say(f"Report: {report([analysis])}")
-    if target.emulated:
-        say("Nothing was timed: that takes `bench run` on a GPU.")
-    raise typer.Exit(0 if passed else 1)
+    analysis = analyse(path)
+
+    def repeat(key: str) -> str:
+        selection = replace(options, settings=analysis.run.suite.settings, points=[point_id(key)]).selection()
+        if target.emulated:
+            return shlex.join(["bench", "check", suite, *selection, "--gpu", target.emulated.name])
+        return shlex.join(
+            ["bench", "run", suite, *selection, *[f"--device={target.index}"] * bool(target.index), "--debug"]
+        )
+
+    show(run_view(analysis, repeat))
+    say(f"Run: {path}")
+    if options.emit:
+        say(f"Code: {code_folder(path)}")
+    if with_report:
+        say(f"Report: {report([analysis])}")
+    return analysis.run.passed
+
+
+def debug_and_present(suites: Sequence[str], target: Target, options: Options) -> None:
+    statuses = set()
+    for name, outcome in debug_suites(suites, target, options):
+        passed = "verified" if outcome.verified else "ran, unverified"
+        verdict = passed if outcome.status == "untimed" else outcome.status
+        print(printable(": ".join(filter(None, [name, verdict, outcome.reason]))), flush=True)
+        statuses.add(outcome.status)
+    say("Nothing was timed or saved." + " A crash ends a debug run." * ("crashed" in statuses and not target.emulated))
+    raise typer.Exit(0 if "untimed" in statuses and statuses.isdisjoint(FAILURES) else 1)

@@ -3,7 +3,7 @@
 import re
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,10 @@ COMPILE_LIMIT_S = 900
 
 @dataclass(frozen=True)
 class Output:
-    """An empty `cubin` means failure."""
+    """An empty `image` means failure."""
 
     log: str
-    cubin: bytes = b""
+    image: bytes = b""
     ptx: str = ""
 
 
@@ -45,7 +45,8 @@ def nvrtc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
         api.nvrtcDestroyProgram(program)
 
 
-def nvcc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
+def nvcc(text: bytes, name: str, arch: str, options: Sequence[str], host: bool = False) -> Output:
+    """A cubin; or with `host`, a shared library with the host code and its own CUDA runtime."""
     if not (executable := toolkit.program("nvcc")):
         return Output(f"error: nvcc was not found. {toolkit.INSTALL}")
     with tempfile.TemporaryDirectory() as scratch:
@@ -60,7 +61,17 @@ def nvcc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
             else:
                 flags.append(option)
         target = f"-gencode=arch={arch.replace('sm', 'compute')},code={arch}"
-        command = [executable, "-cubin", target, "-Xptxas=-v", "--keep", *flags, "unit.cu", "-o", "out.cubin"]
+        command = [
+            executable,
+            *(_library_flags() if host else ["-cubin"]),
+            target,
+            "-Xptxas=-v",
+            "--keep",
+            *flags,
+            "unit.cu",
+            "-o",
+            "out",
+        ]
         try:
             done = subprocess.run(
                 command, cwd=folder, capture_output=True, text=True, errors="replace", timeout=COMPILE_LIMIT_S
@@ -70,7 +81,13 @@ def nvcc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
         log = re.sub(r"\binclude\d+/", "", done.stdout + done.stderr)
         if done.returncode:
             return Output(log)
-        return Output(log, (folder / "out.cubin").read_bytes(), (folder / "unit.ptx").read_text(errors="replace"))
+        return Output(log, (folder / "out").read_bytes(), (folder / "unit.ptx").read_text(errors="replace"))
 
 
-BACKENDS = {"nvrtc": nvrtc, "nvcc": nvcc}
+def _library_flags() -> list[str]:
+    # nvcc looks in lib64, and NVIDIA's wheels call it lib.
+    folders = [f"-L{folder.parent / 'lib'}" for folder in toolkit.include_folders()[:1]]
+    return ["-shared", "-Xcompiler=-fPIC", "--extended-lambda", "--expt-relaxed-constexpr", *folders]
+
+
+BACKENDS: dict[str, Callable[[bytes, str, str, Sequence[str]], Output]] = {"nvrtc": nvrtc, "nvcc": nvcc}

@@ -4,19 +4,22 @@ import codecs
 import json
 import re
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from bench.compiler import signature, toolkit
-from bench.compiler.backends import BACKENDS
+from bench.compiler.backends import BACKENDS, nvcc
 from bench.compiler.cache import cached, digest
+from bench.compiler.declarations import declarations
 from bench.compiler.resources import read_resources
-from bench.compiler.signature import Parameter
+from bench.compiler.signature import Signature
 from bench.compiler.sources import Sources, include_folders
 from bench.errors import PointError, suggest
 from bench.records import Resources
 from bench.suite.plan import Variant
 
 SHOWN_ERRORS = 3
+_LAUNCHER = Path(__file__).with_name("launcher.cuh").read_text()
 # Errors that say only that this card is too small or too old for the kernel.
 _BEYOND_THE_CARD = re.compile(
     r"uses too much shared data|requires \.target sm_|not supported on \.target|Unsupported gpu architecture"
@@ -25,14 +28,16 @@ _BEYOND_THE_CARD = re.compile(
 
 @dataclass(frozen=True)
 class Binary:
-    """`library` is the emulator's build of the same variant; `unemulable` says why there is none."""
+    """`image` is a cubin; for a launcher it is a host library, and there are no `resources`.
+
+    `library` is the emulator's build of the same variant; `unemulable` says why there is none.
+    """
 
     entry: str
-    symbol: str
-    cubin: Path
+    image: Path
     ptx: Path
-    parameters: tuple[Parameter, ...]
-    resources: Resources
+    signature: Signature
+    resources: Resources | None
     library: Path | None = None
     unemulable: str | None = None
 
@@ -44,20 +49,23 @@ def translation_unit(variant: Variant, sources: Sources) -> bytes:
     return (defines + line).encode() + sources.read(variant.source).removeprefix(codecs.BOM_UTF8) + b"\n"
 
 
-def compile_variant(variant: Variant, arch: str, sources: Sources) -> Binary:
+def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool = False) -> Binary:
     if variant.arch and variant.arch != f"{arch}a":
         raise PointError("skipped", f"needs {variant.arch}, and the card is {arch}")
     arch = variant.arch or arch
-    text = translation_unit(variant, sources) + signature.probe(variant.entry).encode()
-    options = [*(f"-I{folder}" for folder in include_folders(variant)), "-lineinfo", *variant.options]
-    names = list(BACKENDS) if variant.compiler == "auto" else [variant.compiler]
+    text = translation_unit(variant, sources) + signature.probe(variant).encode()
+    options = [*(f"-I{path}" for path in include_folders(variant)), "-G" if debug else "-lineinfo", *variant.options]
+    backends = {name: backend for name, backend in BACKENDS.items() if variant.compiler in ("auto", name)}
+    if variant.host:
+        text += f'#line 1 "{signature.ENTRY_FILE}"\n{_LAUNCHER}\nBENCH_LAUNCHER({variant.entry})\n'.encode()
+        backends = {"nvcc": partial(nvcc, host=True)}
 
     def build(folder: Path) -> None:
         logs = []
-        for name in names:
-            output = BACKENDS[name](text, variant.source.name, arch, options)
-            if output.cubin:
-                (folder / "kernel.cubin").write_bytes(output.cubin)
+        for name, backend in backends.items():
+            output = backend(text, variant.source.name, arch, options)
+            if output.image:
+                (folder / "image").write_bytes(output.image)
                 (folder / "kernel.ptx").write_text(output.ptx)
                 (folder / "log").write_text(f"{name}\n{output.log}")
                 return
@@ -66,16 +74,14 @@ def compile_variant(variant: Variant, arch: str, sources: Sources) -> Binary:
                 break
         raise _failure(variant, logs, sources)
 
-    nvcc = toolkit.program("nvcc")
-    tools = toolkit.nvrtc_version(), toolkit.include_folders(), nvcc and toolkit.version_of(nvcc)
+    driver = toolkit.program("nvcc")
+    tools = toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
     folder = cached("kernels", digest(text, sources.variant_digest(variant), options, arch, tools), build)
     compiler, _, log = (folder / "log").read_text().partition("\n")
     ptx = (folder / "kernel.ptx").read_text()
-    if not (found := signature.read_signature(ptx)):
-        raise PointError("compile_error", f"'{variant.entry}' in {variant.source.name} is not a __global__ function.")
-    symbol, parameters = found
-    resources = read_resources(compiler, symbol, log, ptx)
-    return Binary(variant.entry, symbol, folder / "kernel.cubin", folder / "kernel.ptx", parameters, resources)
+    found = signature.read_signature(ptx, variant)
+    resources = read_resources(compiler, found.symbol, log, ptx) if found.symbol else None
+    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources)
 
 
 def _errors(log: str) -> list[str]:
@@ -87,13 +93,15 @@ def _failure(variant: Variant, logs: list[str], sources: Sources) -> PointError:
     errors = _errors(logs[-1])
     if _BEYOND_THE_CARD.search(logs[-1]):
         return PointError("skipped", next(error for error in errors if _BEYOND_THE_CARD.search(error)))
-    if errors[0].startswith(f"{signature.ENTRY_FILE}, "):
-        source = re.sub(r"__\w+__\s*\([^)]*\)", "", sources.read(variant.source).decode(errors="replace"))
-        kernels = re.findall(r"__global__\b[\w\s]*?(\w+)\s*\(", source)
+    key, cause = errors[0].partition(", ")[0], errors[0].partition("error: ")[2]
+    if key == signature.ENTRY_FILE and not variant.host:
+        kernels = [kernel.name for kernel in declarations(sources.read(variant.source))]
         name = variant.entry.partition("<")[0]
         hint = "Give a template its arguments in `entry`." if name in kernels else suggest(name, kernels)
-        cause = errors[0].partition("error: ")[2]
         return PointError("compile_error", f"no kernel '{variant.entry}' in {variant.source.name}: {cause}. {hint}")
+    if key in (signature.ENTRY_FILE, signature.SYMBOLS_FILE, signature.FIELDS_FILE):
+        key = "launcher" if key == signature.ENTRY_FILE else key
+        return PointError("compile_error", f"`{key}` does not fit {variant.source.name}: {cause}")
     if len(logs) > 1 and not any(", line " in error for error in errors):
         # nvcc could not start, so NVRTC's complaint is the only one about the code.
         errors = [*_errors(logs[0])[: SHOWN_ERRORS - 1], *errors]

@@ -23,11 +23,19 @@ BENCH_SCALAR(::__half, 'f', 2) BENCH_SCALAR(::__nv_bfloat16, 'B', 2)
 template <class Type> struct Parameter { static constexpr unsigned code = Scalar<Type>::code; };
 template <class Type> struct Parameter<Type*> { static constexpr unsigned code = Scalar<Type>::code | 1 << 16; };
 template <class Type> struct Parameter<Type* __restrict__> : Parameter<Type*> {};
+template <class Type> struct Parameter<Type&> : Parameter<Type> {};
 
 template <int Count> struct Codes { unsigned codes[Count]; };
 
-template <class... Types> __host__ __device__ constexpr Codes<sizeof...(Types) + 1> describe(void (*)(Types...)) {
-    return {{sizeof...(Types), Parameter<Types>::code...}};
+// The number of parameters, then each one's code, then each one's size.
+template <class Result, class... Types>
+__host__ __device__ constexpr Codes<2 * sizeof...(Types) + 1> describe(Result (*)(Types...)) {
+    return {{sizeof...(Types), Parameter<Types>::code..., sizeof(Types)...}};
 }
+
+template <int Index, class Function> struct Argument;
+template <class Result, class First, class... Rest> struct Argument<0, Result (*)(First, Rest...)> { using type = First; };
+template <int Index, class Result, class First, class... Rest>
+struct Argument<Index, Result (*)(First, Rest...)> : Argument<Index - 1, Result (*)(Rest...)> {};
 
 }  // namespace bench_probe

@@ -1,43 +1,84 @@
 """A kernel's real name and parameters, as the compiler sees them."""
 
 import re
+import struct
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.errors import PointError
 from bench.suite.dtypes import BY_NAME, DTYPES, Dtype
+from bench.suite.plan import Variant
 
 _PROBE = Path(__file__).with_name("signature.cuh").read_text()
 _BY_CODE = {(dtype.kind, dtype.size): dtype for dtype in reversed(DTYPES)} | {("B", 2): BY_NAME["bfloat16"]}
-ENTRY_FILE = "entry"
+# The compiler takes these for file names, so that its errors say which key of the suite is at fault.
+ENTRY_FILE, SYMBOLS_FILE, FIELDS_FILE = "entry", "symbols", "args"
 
 
 @dataclass(frozen=True)
 class Parameter:
-    """No `dtype` means a struct, a vector type or void."""
+    """No `dtype` means a struct, a vector type or void. `offset` is a field's place in its struct."""
 
     dtype: Dtype | None
     pointer: bool
+    size: int
+    offset: int = 0
 
     def __str__(self) -> str:
         return (self.dtype.ctype if self.dtype else "void" if self.pointer else "struct") + "*" * self.pointer
 
 
-def probe(entry: str) -> str:
-    """Source that, after the user's, instantiates `entry` and leaves its name and signature in the PTX."""
-    return (
-        f'\n#line 1 "signature.cuh"\n{_PROBE}\n#line 1 "{ENTRY_FILE}"\n'
-        f'extern "C" {{ __device__ auto bench_entry = &{entry}; '
-        f"__device__ auto bench_signature = bench_probe::describe(decltype(&{entry})(nullptr)); }}\n"
-    )
+@dataclass(frozen=True)
+class Signature:
+    """`fields` and `symbols` answer the variant's, in order. A host function has no `symbol`."""
+
+    symbol: str | None
+    parameters: tuple[Parameter, ...]
+    fields: tuple[Parameter, ...]
+    symbols: tuple[str, ...]
 
 
-def read_signature(ptx: str) -> tuple[str, tuple[Parameter, ...]] | None:
-    """The kernel's symbol and parameters; None if the entry is not a kernel."""
-    symbol = re.search(r"\bbench_entry = ([\w$]+);", ptx)
-    codes = re.search(r"\bbench_signature\[(\d+)\](?: = \{([^}]*)\})?;", ptx)
-    if not symbol or not codes or not re.search(rf"\.entry {re.escape(symbol[1])}\b", ptx):
-        return None
+def probe(variant: Variant) -> str:
+    """Source that, after the user's, instantiates the entry and leaves the answers in the PTX."""
+    pointer = f"decltype(&{variant.entry})"
+    lines = ['#line 1 "signature.cuh"', _PROBE, 'extern "C" {', f'#line 1 "{ENTRY_FILE}"']
+    lines += [f"__device__ auto bench_entry = &{variant.entry};"] * (not variant.host)
+    lines += [f"__device__ auto bench_signature = bench_probe::describe({pointer}(nullptr));"]
+    lines += [f'#line 1 "{SYMBOLS_FILE}"']
+    lines += [f"__device__ auto bench_symbol_{index} = &{name};" for index, name in enumerate(variant.symbols)]
+    lines += [f'#line 1 "{FIELDS_FILE}"']
+    for index, (argument, path) in enumerate(variant.fields):
+        field = f"((bench_probe::Argument<{argument}, {pointer}>::type*)0)->{path}"
+        answers = f"bench_probe::Parameter<decltype({field})>::code, sizeof({field}), (unsigned)__INTADDR__(&{field})"
+        lines += [f"#ifdef __CUDA_ARCH__\n__device__ unsigned bench_field_{index}[3] = {{{answers}}};\n#endif"]
+    return "\n".join(["", *lines, "}", ""])
+
+
+def _numbers(ptx: str, name: str) -> tuple[int, ...]:
+    match = re.search(rf"\b{name}\[(\d+)\](?: = \{{([^}}]*)\}})?;", ptx)
+    assert match, f"{name} is not in the PTX"
     # PTX leaves out an initialiser's trailing zeros.
-    data = bytes(int(byte) for byte in re.findall(r"\d+", codes[2] or "")).ljust(int(codes[1]), b"\0")
-    words = [data[start : start + 4] for start in range(4, len(data), 4)]
-    return symbol[1], tuple(Parameter(_BY_CODE.get((chr(word[0]), word[1])), bool(word[2])) for word in words)
+    data = bytes(int(byte) for byte in re.findall(r"\d+", match[2] or "")).ljust(int(match[1]), b"\0")
+    return struct.unpack(f"<{len(data) // 4}I", data)
+
+
+def _address(ptx: str, name: str) -> str:
+    return match[1] if (match := re.search(rf"\b{name} = (?:generic\()?([\w$]+)\)?;", ptx)) else ""
+
+
+def _parameter(code: int, size: int, offset: int = 0) -> Parameter:
+    kind, element_size, pointer = code.to_bytes(3, "little")
+    return Parameter(_BY_CODE.get((chr(kind), element_size)), bool(pointer), size, offset)
+
+
+def read_signature(ptx: str, variant: Variant) -> Signature:
+    symbol = None if variant.host else _address(ptx, "bench_entry")
+    if symbol is not None and not re.search(rf"\.entry {re.escape(symbol)}\s*\(", ptx):
+        raise PointError("compile_error", f"'{variant.entry}' in {variant.source.name} is not a __global__ function.")
+    count, *numbers = _numbers(ptx, "bench_signature")
+    return Signature(
+        symbol,
+        tuple(map(_parameter, numbers[:count], numbers[count:])),
+        tuple(_parameter(*_numbers(ptx, f"bench_field_{index}")) for index in range(len(variant.fields))),
+        tuple(_address(ptx, f"bench_symbol_{index}") for index in range(len(variant.symbols))),
+    )

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from bench.compiler.cache import digest
@@ -46,9 +47,7 @@ class Sources:
         """Covers the source, the headers that it may include, and how it is compiled; but no path."""
         if variant not in self._variants:
             headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self._closure(variant)]
-            self._variants[variant] = digest(
-                headers, variant.entry, variant.defines, variant.options, variant.compiler, variant.arch
-            )
+            self._variants[variant] = digest(headers, replace(variant, source=Path(), include=()))
         return self._variants[variant]
 
     def python_digest(self, path: Path) -> str:

@@ -64,7 +64,8 @@ def traced(binary: Binary) -> Binary:
     """Held to the original's register allocation, and so to its occupancy."""
     if not (ptxas := toolkit.program("ptxas")):
         raise PointError("skipped", f"ptxas was not found. {toolkit.INSTALL}")
-    ptx = stamped(binary.ptx.read_text(), binary.symbol)
+    assert binary.signature.symbol and binary.resources
+    ptx = stamped(binary.ptx.read_text(), binary.signature.symbol)
     target = re.findall(r"\.target (sm_\w+)", ptx)[0]
     registers = min(max(cdiv(binary.resources.registers, REGISTER_STEP) * REGISTER_STEP, 32), 255)
 
@@ -76,4 +77,4 @@ def traced(binary: Binary) -> Binary:
             raise PointError("compile_error", done.stderr.strip().partition("\n")[0])
 
     folder = cached("traced", digest(ptx, registers, toolkit.version_of(ptxas)), build)
-    return replace(binary, cubin=folder / "kernel.cubin", ptx=folder / "kernel.ptx")
+    return replace(binary, image=folder / "kernel.cubin", ptx=folder / "kernel.ptx")

@@ -1,6 +1,7 @@
 """All that the engine asks of a device."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -47,7 +48,7 @@ class Timer(Protocol):
         """Queue `before` (untimed) and `work` (between events) repeatedly, behind a gate that opens after `gate_us`."""
 
     def leaves_stream(self, work: Action) -> bool:
-        """Whether `work` runs where events on our stream do not see it."""
+        """Whether `work` may run where events on our stream do not see it."""
 
     def evict(self) -> None:
         """Queue something that pushes everything else out of L2."""
@@ -65,9 +66,11 @@ class Device(Protocol):
     xp: Any
     gpu: Gpu
     stream: int
+    emulated: bool
 
     @property
-    def timer(self) -> Timer | None: ...
+    def timer(self) -> Timer | None:
+        """None where a time would mean nothing: on the emulator, and under a tool that replays or checks kernels."""
 
     def conditions(self) -> Conditions: ...
 
@@ -94,8 +97,11 @@ class Device(Protocol):
 
     def kernel(self, binary: Binary) -> Kernel: ...
 
-    def call(self, function: Callable[[], object]) -> object:
-        """Run a user's Python function so that its GPU work lands on our stream."""
+    def host_launcher(self, binary: Binary) -> Callable[[int], None]:
+        """Like Kernel.launcher, for a host function that does its own launching."""
+
+    def active(self) -> AbstractContextManager[object]:
+        """Within this, CuPy and PyTorch put their work on our stream."""
 
     def schedules(self, timeout_s: float) -> Iterator[str]:
         """Put the device in each order in which it can run threads, and describe that order."""

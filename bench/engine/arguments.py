@@ -1,6 +1,8 @@
 """A launch's arguments, checked against the kernel's signature and converted to it."""
 
+import itertools
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -8,36 +10,69 @@ from bench.compiler.build import Binary
 from bench.compiler.signature import Parameter
 from bench.engine.memory import numpy_dtype
 from bench.errors import PointError
+from bench.hardware.occupancy import cdiv
 from bench.suite.dtypes import integer_range
-from bench.suite.plan import Array, Launch
+from bench.suite.plan import Argument, Array, Launch
+
+# Each argument starts at a multiple of this, which suits any struct.
+ALIGNMENT = 64
 
 
-def convert(launch: Launch, binary: Binary, arrays: Mapping[str, Array]) -> list[str | int]:
-    """For each argument, an array's name or the bits of a value."""
-    signature = f"{binary.entry}({', '.join(map(str, binary.parameters))})"
-    if len(launch.args) != len(binary.parameters):
-        raise PointError("compile_error", f"`args` has {len(launch.args)} values, but the kernel is {signature}")
-    converted = []
-    for position, (argument, parameter) in enumerate(zip(launch.args, binary.parameters, strict=True), 1):
+@dataclass(frozen=True)
+class Packed:
+    """All the arguments as bytes. `starts` gives each one's offset; `arrays`, the offsets where addresses go."""
+
+    data: bytes
+    starts: tuple[int, ...]
+    arrays: tuple[tuple[int, str], ...]
+
+
+def pack(launch: Launch, binary: Binary, arrays: Mapping[str, Array], stream: int) -> Packed:
+    parameters, fields = binary.signature.parameters, iter(binary.signature.fields)
+    signature = f"{binary.entry}({', '.join(map(str, parameters))})"
+    host = launch.variant.host
+    if host and (not parameters or not parameters[-1].pointer or parameters[-1].dtype):
+        raise PointError("compile_error", f"a launcher's last parameter is the cudaStream_t, but this is {signature}")
+    if len(launch.args) + host != len(parameters):
+        given = f"{len(launch.args)} values{' before the stream' * host}"
+        raise PointError("compile_error", f"`args` has {given}, but the kernel is {signature}")
+    *starts, end = itertools.accumulate((cdiv(p.size, ALIGNMENT) * ALIGNMENT for p in parameters), initial=0)
+    data, addresses = bytearray(end + ALIGNMENT), []
+
+    def put(what: str, start: int, argument: Argument, parameter: Parameter) -> None:
         try:
-            converted.append(_convert(argument, parameter, arrays))
+            value = _convert(argument, parameter, arrays, on_host=host)
         except PointError as error:
-            raise PointError(error.status, f"argument {position} of {signature}: {error.reason}") from None
-    return converted
+            raise PointError(error.status, f"{what} of {signature}: {error.reason}") from None
+        if isinstance(value, str):
+            addresses.append((start, value))
+        else:
+            data[start : start + len(value)] = value
+
+    for position, (start, argument, parameter) in enumerate(zip(starts, launch.args, parameters, strict=False), 1):
+        if not isinstance(argument, tuple):
+            put(f"argument {position}", start, argument, parameter)
+            continue
+        for (path, value), field in zip(argument, fields, strict=False):
+            put(f"field {path} in argument {position}", start + field.offset, value, field)
+    if host:
+        data[starts[-1] : starts[-1] + 8] = stream.to_bytes(8, "little")
+    return Packed(bytes(data), tuple(starts), tuple(addresses))
 
 
-def _convert(argument: str | int | float | None, parameter: Parameter, arrays: Mapping[str, Array]) -> str | int:
+def _convert(argument: Argument, parameter: Parameter, arrays: Mapping[str, Array], on_host: bool) -> str | bytes:
+    """An array's name, or the bytes of a value."""
     wanted = parameter.dtype
     if isinstance(argument, str) or argument is None:
         if not parameter.pointer:
             raise PointError("compile_error", f"{argument or 'null'} is a pointer, but the kernel takes {parameter}")
         if argument is None:
-            return 0
+            return b""
         array = arrays[argument]
         alike = wanted and wanted.size == array.dtype.size and "f" not in (wanted.kind, array.dtype.kind)
         if wanted and wanted != array.dtype and not alike:
             raise PointError("compile_error", f"{argument} is {array.dtype.name}, but the kernel takes {parameter}")
-        if array.memory == "pageable":
+        if array.memory == "pageable" and not on_host:
             raise PointError("compile_error", f"{argument} is pageable, which a kernel cannot read; make it pinned")
         return argument
     if parameter.pointer or wanted is None:
@@ -52,4 +87,4 @@ def _convert(argument: str | int | float | None, parameter: Parameter, arrays: M
         value = np.array(float(argument) if wanted.kind == "f" else argument).astype(numpy_dtype(wanted))
     if np.isinf(float(value)) and not np.isinf(float(argument)):
         raise PointError("skipped", f"{argument} does not fit {parameter}")
-    return int.from_bytes(value.tobytes(), "little")
+    return value.tobytes()

@@ -8,8 +8,8 @@ from bench.hardware.architectures import MAX_BLOCK, MAX_GRID, MAX_THREADS_PER_BL
 from bench.hardware.occupancy import cdiv
 from bench.records import Dim3, Geometry, Gpu, Resources
 from bench.suite import expressions
+from bench.suite.launches import RESIDENT_BLOCKS
 from bench.suite.plan import Launch
-from bench.suite.point import RESIDENT_BLOCKS
 
 
 def _dim3(extents: tuple[int, ...]) -> Dim3:

@@ -1,12 +1,14 @@
 """A point's work, ready to run on any copy of its arrays."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
 import numpy as np
 
 from bench.compiler.build import Binary
-from bench.devices.interface import CannotEmulateError, Device
+from bench.devices import frameworks
+from bench.devices.interface import Action, CannotEmulateError, Device, Kernel, NDArray
 from bench.engine import arguments, functions
 from bench.engine.geometry import geometry_of
 from bench.engine.memory import Buffers, numpy_dtype
@@ -15,50 +17,97 @@ from bench.records import Geometry
 from bench.suite.plan import Array, Call, Launch, Variant, Work
 
 Binaries = Mapping[Variant, Binary]
+# Launches on the copy with a given index.
+Bound = Callable[[int], object]
+
+
+class Job(Protocol):
+    """`opaque` work does its own launching, so how it can be timed has to be found out."""
+
+    opaque: bool
+    geometries: tuple[Geometry, ...]
+
+    def bind(self, buffers: Buffers, copies: int) -> Bound: ...
+
+    def once(self, buffers: Buffers) -> None:
+        """Run on the first copy, and wait until the outputs are there."""
+
+
+@dataclass(frozen=True)
+class Step:
+    launch: Callable[[int], None]
+    packed: arguments.Packed
+    kernel: Kernel | None
+    symbols: dict[str, str]
 
 
 class LaunchJob:
     def __init__(self, device: Device, launches: Sequence[Launch], arrays: Sequence[Array], binaries: Binaries) -> None:
         self._device = device
         self._steps = []
+        self.opaque = any(launch.variant.host for launch in launches)
         geometries = []
         for launch in launches:
             binary = binaries[launch.variant]
-            converted = arguments.convert(launch, binary, {array.name: array for array in arrays})
+            packed = arguments.pack(launch, binary, {array.name: array for array in arrays}, device.stream)
+            if binary.resources is None:
+                self._steps.append(Step(device.host_launcher(binary), packed, None, {}))
+                continue
             kernel = device.kernel(binary)
             geometries.append(geometry_of(launch, kernel, binary.resources, device.gpu))
-            self._steps.append((kernel.launcher(geometries[-1]), converted))
-        self.geometries: tuple[Geometry, ...] = tuple(geometries)
+            symbols = dict(zip(binary.signature.symbols, launch.symbols, strict=True))
+            self._steps.append(Step(kernel.launcher(geometries[-1]), packed, kernel, symbols))
+        self.geometries = () if self.opaque else tuple(geometries)
 
-    def bind(self, buffers: Buffers, copies: int) -> Callable[[int], object]:
-        """A function that launches on the copy with a given index."""
-        steps = []
-        for launch, converted in self._steps:
-            values = np.zeros((copies, len(converted) + 1), np.uint64)
-            for column, argument in enumerate(converted):
-                if isinstance(argument, str):
-                    buffer = buffers[argument]
-                    values[:, column] = (
-                        self._device.address(buffer.raw) + buffer.offset + buffer.stride * np.arange(copies)
-                    )
-                else:
-                    values[:, column] = argument
-            pointers = values.ctypes.data + values.itemsize * np.arange(values.size, dtype=np.uint64)
-            rows = [pointers.ctypes.data + copy * values.strides[0] for copy in range(copies)]
-            steps.append((launch, rows, values, pointers))
+    def bind(self, buffers: Buffers, copies: int) -> Bound:
+        steps = [(step.launch, *self._tables(step.packed, buffers, copies)) for step in self._steps]
 
         def run(copy: int) -> None:
-            for launch, rows, _, _ in steps:
+            for launch, rows, _ in steps:
                 launch(rows[copy])
 
         return run
 
+    def _tables(self, packed: arguments.Packed, buffers: Buffers, copies: int) -> tuple[list[int], object]:
+        """For each copy, the address of its pointers to arguments; and the memory behind them, to be kept alive."""
+        values = np.tile(np.frombuffer(packed.data, np.uint8), (copies, 1))
+        index = np.arange(copies)[:, None]
+        for start, name in packed.arrays:
+            buffer = buffers[name]
+            addresses = self._device.address(buffer.raw) + buffer.offset + buffer.stride * index
+            values[:, start : start + 8] = addresses.view(np.uint8)
+        pointers = values.ctypes.data + values.strides[0] * index + np.array([*packed.starts, 0])
+        return [pointers.ctypes.data + copy * pointers.strides[0] for copy in range(copies)], (values, pointers)
+
     def once(self, buffers: Buffers) -> None:
+        """Also fills the symbols, which keep their values for the timed launches."""
+        for step in self._steps:
+            for symbol, name in step.symbols.items():
+                assert step.kernel
+                variable, data = step.kernel.variable(symbol), buffers[name].data()
+                if data.nbytes > variable.nbytes:
+                    raise PointError(
+                        "skipped", f"{name} has {data.nbytes:,} bytes, and its symbol holds {variable.nbytes:,}"
+                    )
+                self._device.copy(variable, data)
         self.bind(buffers, 1)(0)
         self._device.synchronize()
 
 
+def rotating(calls: Sequence[Action]) -> Bound:
+    """Holding each copy's result makes a function that allocates its output rotate through memory too."""
+    results: list[object] = [None] * len(calls)
+
+    def run(copy: int) -> object:
+        results[copy] = None
+        results[copy] = calls[copy]()
+        return results[copy]
+
+    return run
+
+
 class CallJob:
+    opaque = True
     geometries: tuple[Geometry, ...] = ()
 
     def __init__(self, device: Device, call: Call, outputs: Sequence[str]) -> None:
@@ -66,37 +115,38 @@ class CallJob:
         self._call = call
         self._outputs = outputs
 
-    def bind(self, buffers: Buffers, copies: int) -> Callable[[int], object]:
-        device, call = self._device, self._call
-        extras = {"xp": device.xp, "stream": device.stream}
-        bound = [
-            functions.bind(call, extras | {name: buffers[name].values(copy) for name in call.arrays})
-            for copy in range(copies)
-        ]
-        # Holding each copy's result makes a function that allocates its output rotate through memory too.
-        results: list[object] = [None] * copies
+    def load(self) -> None:
+        """Importing may build an extension, which is no part of a point's time."""
+        self._guarded(lambda: functions.bind(self._call, {}))
 
-        def run(copy: int) -> object:
-            results[copy] = None
-            results[copy] = device.call(bound[copy])
-            return results[copy]
+    def bind(self, buffers: Buffers, copies: int) -> Bound:
+        device, call, framework = self._device, self._call, self._call.function.framework
+        extras = {"xp": device.xp, "stream": frameworks.stream(framework, device.stream)}
 
-        return run
+        def arrays(copy: int) -> dict[str, NDArray]:
+            return {name: frameworks.hand_over(framework, buffers[name].values(copy)) for name in call.arrays}
+
+        return rotating([functions.bind(call, extras | arrays(copy)) for copy in range(copies)])
 
     def once(self, buffers: Buffers) -> None:
-        try:
-            returned = self.bind(buffers, 1)(0)
-        except (MemoryError, PointError):
-            raise
-        except Exception as error:
-            cause = functions.describe(error, self._call.function.path)
-            if self._device.timer is None:
-                raise CannotEmulateError(f"{self._call.function.text} does not run without a GPU ({cause})") from None
-            raise PointError("crashed", cause) from None
+        returned = self._guarded(lambda: self.bind(buffers, 1)(0))
         self._device.synchronize()
         for name, values in self._named(returned).items():
             self._store(buffers, name, values)
         self._device.synchronize()
+
+    def _guarded(self, action: Action) -> object:
+        try:
+            return action()
+        except (MemoryError, PointError):
+            raise
+        except Exception as error:
+            cause = functions.describe(error, self._call.function.path)
+            if self._device.emulated:
+                raise CannotEmulateError(f"{self._call.function.text} does not run without a GPU ({cause})") from None
+            if isinstance(error, ModuleNotFoundError) and error.name in frameworks.OPTIONAL:
+                raise PointError("skipped", f"{error.name} is not installed") from None
+            raise PointError("crashed", cause) from None
 
     def _named(self, returned: Any) -> dict[str, Any]:
         if isinstance(returned, dict):
@@ -108,13 +158,10 @@ class CallJob:
 
     def _store(self, buffers: Buffers, name: str, returned: Any) -> None:
         xp, array = self._device.xp, buffers[name].array
-        values = xp.asarray(returned)
+        values = frameworks.take_back(xp, returned)
         if values.size != array.size:
             raise PointError("wrong_result", f"returned shape {values.shape} for {name}, which has {array.shape}")
         self._device.copy(buffers[name].data(), xp.ascontiguousarray(values, numpy_dtype(array.dtype)))
-
-
-Job = LaunchJob | CallJob
 
 
 def job_for(device: Device, work: Work, arrays: Sequence[Array], outputs: Sequence[str], binaries: Binaries) -> Job:

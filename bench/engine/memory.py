@@ -10,7 +10,7 @@ import numpy as np
 from bench.devices.interface import Device, NDArray
 from bench.hardware.occupancy import cdiv
 from bench.suite.dtypes import Dtype
-from bench.suite.plan import Array
+from bench.suite.plan import Array, Point
 
 GUARD_BYTES = 64 * 1024
 # What cudaMalloc gives in practice.
@@ -53,6 +53,17 @@ Buffers = dict[str, Buffer]
 
 def guarded(device: Device, array: Array, memory: str) -> Buffer:
     return Buffer(array, device.allocate(array.nbytes + 2 * GUARD_BYTES, memory), GUARD_BYTES, 0)
+
+
+def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:
+    """For a sanitizer, which sees only accesses outside an allocation, and reads of what nothing has written."""
+    buffers = {}
+    for name, original in originals.items():
+        array = original.array
+        buffers[name] = Buffer(array, device.allocate(array.nbytes, array.memory), 0, 0)
+        if point.roles[name] not in ("out", "scratch") or array.fill.kind != "default":
+            device.copy(buffers[name].raw, original.data())
+    return buffers
 
 
 def replicate(device: Device, target: Buffer, source: Buffer, copies: int) -> None:

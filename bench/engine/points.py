@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from bench.devices.interface import CannotEmulateError, Device
-from bench.engine.jobs import Binaries, Job, job_for
-from bench.engine.memory import Arenas
+from bench.engine.jobs import Binaries, CallJob, Job, job_for
+from bench.engine.memory import Arenas, exact_copies, replicate
 from bench.engine.ranges import nvtx_range, point_name
 from bench.engine.sampling import Sampler
 from bench.engine.timeline import record_timeline
@@ -17,7 +17,8 @@ from bench.suite.plan import Point
 
 # plan: only see how the point would be launched. run: verify it, and time it if the device can.
 # trace: the same with binaries that stamp their blocks, and read the stamps.
-Mode = Literal["plan", "run", "trace"]
+# debug: launch it once, and verify that launch. sanitize: launch it once on arrays with no room around them.
+Mode = Literal["plan", "run", "trace", "debug", "sanitize"]
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,12 @@ class Engine:
                     self._make_room(point)
                 job = job_for(self._device, point.work, point.arrays, outputs_of(point), binaries)
                 outcome = replace(outcome, launches=job.geometries)
-                return outcome if mode == "plan" else self._execute(point, job, binaries, outcome, mode)
+                if mode == "plan":
+                    return outcome
+                if isinstance(job, CallJob):
+                    job.load()
+                with self._device.active():
+                    return self._execute(point, job, binaries, outcome, mode)
             except CannotEmulateError as error:
                 return replace(outcome, reason=f"not emulated: {error}")
             except PointError as error:
@@ -66,19 +72,36 @@ class Engine:
             raise MemoryError
 
     def _execute(self, point: Point, job: Job, binaries: Binaries, outcome: Outcome, mode: Mode) -> Outcome:
-        timer = self._device.timer
-        with nvtx_range("verify"):
-            self._verifier.verify(point, job, binaries)
-        outcome = replace(outcome, verified=bool(point.expectations), reason="; ".join(self._device.remarks()) or None)
-        if timer is None:
+        device, originals = self._device, self._verifier.originals(point.arrays)
+        if mode == "sanitize":
+            with self._watch():
+                job.once(exact_copies(device, point, originals))
             return outcome
-        arrays = self._verifier.originals(point.arrays), self._verifier.working(point.arrays)
+        with nvtx_range("verify"):
+            self._verifier.verify(point, job, binaries, thorough=mode != "debug")
+        outcome = replace(outcome, verified=bool(point.expectations), reason="; ".join(device.remarks()) or None)
+        if device.emulated or mode == "debug":
+            return outcome
+        working, timer = self._verifier.working(point.arrays), device.timer
+
+        def launch_once() -> None:
+            """On fresh inputs, and with the cache as the timed launches find it."""
+            for name, buffer in working.items():
+                replicate(device, buffer, originals[name], 1)
+            if timer and point.timing.cache == "cold":
+                timer.evict()
+            with nvtx_range("measure"):
+                job.once(working)
+
         with self._watch():
-            stopwatch = Stopwatch(self._device, timer, self._arenas, point, job, *arrays)
-            outcome = replace(outcome, status="ok", measurement=stopwatch.measure(self._sampler))
+            if timer is None:
+                launch_once()  # This one launch is what a profiler's filter selects.
+                return outcome
+            measurement = Stopwatch(device, timer, self._arenas, point, job, originals, working).measure(self._sampler)
+            outcome = replace(outcome, status="ok", measurement=measurement)
             if mode == "trace":
-                kernel, blocks = self._device.kernel(binaries[point.variants[0]]), job.geometries[0].blocks
-                return replace(outcome, timeline=record_timeline(self._device, kernel, blocks, stopwatch.launch_once))
+                kernel, blocks = device.kernel(binaries[point.variants[0]]), job.geometries[0].blocks
+                return replace(outcome, timeline=record_timeline(device, kernel, blocks, launch_once))
         return outcome
 
     def _release(self, keeping: Point | None) -> None:

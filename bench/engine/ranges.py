@@ -12,12 +12,16 @@ COLOURS = {"verify": 0x0072B2, "warmup": 0xE69F00, "measure": 0x009E73}
 GREY = 0x999999
 
 
-def nvtx_range(name: str) -> AbstractContextManager[object]:
+def nvtx_range(name: str, payload: int | None = None) -> AbstractContextManager[object]:
     # These characters have meanings in ncu's range filters.
     plain = re.sub(r"[@,\[\]/*+]", "_", name)
-    annotation = toolkit.cuda_module("nvtx").annotate(plain, color=COLOURS.get(name, GREY), domain="bench")
+    annotation = toolkit.cuda_module("nvtx").annotate(
+        plain, color=COLOURS.get(name, GREY), domain="bench", payload=payload
+    )
     return cast(AbstractContextManager[object], annotation)
 
 
 def point_name(point: Point) -> str:
-    return " ".join([point.kernel, *(f"{name}={value}" for name, value in point.params.items()), point.timing.cache])
+    """Ends with the point's id, by which a profiler's rows are joined to it."""
+    values = (f"{name}={value}" for name, value in point.params.items())
+    return " ".join([point.kernel, *values, point.timing.cache, f"#{point.id}"])

@@ -5,7 +5,7 @@ import time
 from dataclasses import replace
 
 from bench.devices.interface import Action, Batch, Device, Timer
-from bench.engine.jobs import CallJob, Job
+from bench.engine.jobs import Job
 from bench.engine.memory import Arenas, Buffers, replicate
 from bench.engine.ranges import nvtx_range
 from bench.engine.sampling import Sampler
@@ -66,14 +66,6 @@ class Stopwatch:
             empty_kernel_us=round(self.timer.empty_kernel_us(), 3),
         )
 
-    def launch_once(self) -> None:
-        """One launch on fresh inputs, which finds the cache as the timed ones did."""
-        for name, buffer in self.working.items():
-            replicate(self.device, buffer, self.originals[name], 1)
-        if self.cold:
-            self.timer.evict()
-        self.job.once(self.working)
-
     def _pilot(self) -> float:
         """Choose the method and the layout from single launches."""
         launch = self.job.bind(self.working, 1)
@@ -82,9 +74,9 @@ class Stopwatch:
             launch(0)
 
         self.timer.await_quiet()
-        pilot = self.timer.run(once, before=None, warmups=0, samples=1, gate_us=GATE_US)
+        pilot = self.timer.run(once, before=None, warmups=int(self.job.opaque), samples=1, gate_us=GATE_US)
         most_launches = MAX_LAUNCHES
-        if isinstance(self.job, CallJob):
+        if self.job.opaque:
             pilot = self._pilot_callable(once, pilot.host_us)
             most_launches = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
             most_launches = max(min(most_launches, int(HOST_BUDGET_US / max(self.host_us, 1))), 1)
@@ -184,17 +176,21 @@ class Stopwatch:
             return self._gated(work, before, warmups, samples, self.host_us * layout.launches)
         prepare = self._finishing(before) if layout.evict or layout.refresh else None
         self.device.synchronize()
-        return self.timer.run(work, before=prepare, warmups=warmups, samples=samples, gate_us=0)
+        return self._run(work, prepare, warmups, samples, gate_us=0)
 
     def _gated(self, work: Action, before: Action | None, warmups: int, samples: int, host_us: float) -> Batch:
         """Hold the GPU back until the host has queued everything, with a longer gate if the host was late."""
         gate_us = GATE_US + 1.5 * host_us * (warmups + samples)
         for attempt in range(GATE_TRIES):
             wait_us = min(gate_us * 4**attempt, MAX_GATE_US)
-            batch = self.timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=wait_us)
+            batch = self._run(work, before, warmups, samples, wait_us)
             if not batch.late:
                 break
         return batch
+
+    def _run(self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float) -> Batch:
+        with nvtx_range("launches", payload=(warmups + samples) * self.layout.launches):
+            return self.timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
 
     def _overflowed(self, buffers: Buffers) -> bool:
         def non_finite(buffers: Buffers, name: str) -> int:

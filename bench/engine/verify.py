@@ -64,8 +64,8 @@ class Verifier:
     def working(self, arrays: tuple[Array, ...]) -> Buffers:
         return {array.name: self._arrays[array][1] for array in arrays}
 
-    def verify(self, point: Point, job: Job, binaries: Binaries) -> None:
-        """Raises PointError unless every case comes out right under every order of threads."""
+    def verify(self, point: Point, job: Job, binaries: Binaries, thorough: bool) -> None:
+        """Raises PointError unless the launch is right; if `thorough`, in every case and every order of threads."""
         originals = self.originals(point.arrays)
         if self._problem is None:
             self._cases = self._make_cases(point, originals, binaries)
@@ -77,6 +77,8 @@ class Verifier:
                 except PointError as error:
                     notes = (error.reason, case.note, schedule, *self._device.remarks())
                     raise PointError(error.status, "; ".join(note for note in notes if note)) from None
+                if not thorough:
+                    return
 
     def _try(self, point: Point, job: Job, originals: Buffers, case: Case) -> None:
         device, working = self._device, self.working(point.arrays)

@@ -10,16 +10,16 @@ import jinja2
 import matplotlib
 import yaml
 
-from bench.analysis import summary
+from bench.analysis import profiles, summary
 from bench.analysis.findings import findings
 from bench.analysis.table import Analysis
 from bench.records import FAILURES
 from bench.report import card
 from bench.report.export import plain_rows
-from bench.report.figures import heatmap, roofline, staircase, style, throughput, timeline, waves
+from bench.report.figures import heatmap, hierarchy, roofline, staircase, style, throughput, timeline, waves
 from bench.report.figures.style import Plot
 
-FIGURES = (staircase, timeline, roofline, throughput, waves, heatmap)
+FIGURES = (staircase, timeline, roofline, hierarchy, throughput, waves, heatmap)
 DPI = 130
 MOST_REMARKS = 200
 TIMED_COLUMNS = (
@@ -66,6 +66,7 @@ def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
             {"name": plot.name, "caption": plot.caption, "png": base64.b64encode(picture.read_bytes()).decode()}
         )
     columns = ["kernel", *analysis.axes.values(), *(TIMED_COLUMNS if run.timed else UNTIMED_COLUMNS)]
+    columns += ["flops", "bytes", *profiles.COLUMNS] if run.profiles else []
     table = analysis.table[columns].dropna(axis="columns", how="all")
     rounded = table.round({name: 4 for name in table.columns if name not in analysis.axes.values()})
     remarks = summary.remarks(analysis)

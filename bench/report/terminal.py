@@ -1,5 +1,6 @@
 """A run as a table for a terminal. Everything that users wrote goes in as Text, never as markup."""
 
+import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -12,6 +13,7 @@ from bench.analysis import summary
 from bench.analysis.findings import findings
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
+from bench.hardware import counters
 from bench.records import FAILURES
 from bench.report.text import printable, text_table
 
@@ -31,6 +33,17 @@ TIMED: Columns = {
     "speedup": ("speedup", "{:.2f}".format),
     "bound": ("bound", str),
 }
+PROFILED: Columns = {
+    "µs": TIMED["µs"],
+    "nsys µs": ("nsys_us", amount),
+    "kernels": ("nsys_kernels", lambda names: textwrap.shorten(names, 90, placeholder=" …")),
+    "FLOP/declared": ("flops_ratio", "{:.2f}".format),
+    **{f"{level.upper()}/declared": (f"{level}_ratio", "{:.2f}".format) for level in counters.TRAFFIC},
+    "occ%": ("achieved_occupancy_pct", WHOLE),
+    **{f"sectors/{kind}": (f"{kind}_sectors", "{:.1f}".format) for kind in counters.ACCESSES},
+    "conflicts%": ("bank_conflict_pct", WHOLE),
+    "top stall": ("top_stalls", lambda stalls: stalls.partition(",")[0]),
+}
 UNTIMED: Columns = {
     "regs": ("registers", WHOLE),
     "shared": ("shared_bytes", WHOLE),
@@ -45,33 +58,41 @@ UNTIMED: Columns = {
 }
 
 
-def run_view(analysis: Analysis) -> Iterator[RenderableType]:
+def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[RenderableType]:
+    """`repeat` gives the command that runs the point with a given key again."""
     run, table = analysis.run, analysis.table
     yield Text(printable(f"{run.suite.name} on {run.gpu.name}{'' if run.timed else ': nothing was timed'}"), "bold")
     rows = table[table["status"].isin(("ok", "untimed"))]
     # A star means something only where there was a choice.
     chosen = rows["best"].fillna(False) & rows["kernel"].isin(rows.loc[rows["best"].eq(False).fillna(False), "kernel"])
     rows = rows.assign(spread_pct=100 * (rows["time_high_us"] / rows["time_us"] - 1), star=chosen)
+    if run.profiles:
+        declared = {"flops": ("ncu_flops", "flops")} | {
+            level: (f"ncu_{level}_bytes", "bytes") for level in counters.TRAFFIC
+        }
+        for name, (counted, claimed) in declared.items():
+            rows[f"{name}_ratio"] = rows[counted] / rows[claimed].replace(0, pd.NA)
     shown = rows[rows["best"].fillna(True)] if len(rows) > MOST_ROWS else rows
     if len(shown) > MOST_ROWS:
         shown = shown.tail(MOST_ROWS)
     if len(shown):
-        yield _points(analysis, shown)
+        yield _points(analysis, shown, TIMED if run.timed else UNTIMED)
+        if run.profiles:
+            yield from (Text(), _points(analysis, shown, PROFILED))
     notes = ["* is a kernel's best for that problem."] * bool(shown["star"].any())
     notes += [f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all."] * (len(shown) < len(rows))
     yield Text(" ".join([summary.tally(run), *notes]), "dim")
     yield from _conclusions(analysis)
-    yield from _remarks(analysis)
+    yield from _remarks(analysis, repeat)
     yield from (Text(printable(caution), "yellow") for caution in summary.cautions(analysis))
 
 
-def _points(analysis: Analysis, rows: pd.DataFrame) -> Table:
+def _points(analysis: Analysis, rows: pd.DataFrame, figures: Columns) -> Table:
     columns: Columns = {"kernel": ("kernel", str)} | {column: (column, str) for column in analysis.axes.values()}
     if (rows["cache"] == "warm").any():
         columns["cache"] = ("cache", str)
-    figures = dict(TIMED if analysis.run.timed else UNTIMED)
     if not rows["verified"].all():
-        figures["verified"] = UNTIMED["verified"]
+        figures = figures | {"verified": UNTIMED["verified"]}
     everything = [*columns.items(), ("", ("star", lambda star: "*" * star)), *figures.items()]
     cells = [
         ["" if pd.isna(row[column]) else show(row[column]) for _, (column, show) in everything]
@@ -89,11 +110,13 @@ def _conclusions(analysis: Analysis) -> Iterator[Text]:
             yield Text(printable(f"  {finding.kind}{where}: {finding.evidence}. {finding.remedy}"))
 
 
-def _remarks(analysis: Analysis) -> Iterator[Text]:
+def _remarks(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Text]:
     remarks = summary.remarks(analysis)
     for remark in remarks[:MOST_REMARKS]:
         colour = "red" if remark.status in FAILURES else "yellow"
         lines = "\n    ".join(map(printable, remark.reason.splitlines()))
         yield Text.assemble((printable(remark.status), colour), printable(f" {remark.subject}: "), lines)
+        if remark.status in FAILURES:
+            yield Text(printable(f"  repeat: {repeat(remark.key)}"), "dim")
     if len(remarks) > MOST_REMARKS:
         yield Text(f"{len(remarks) - MOST_REMARKS:,} more are in the `reason` column of `bench export`.", "dim")

@@ -36,8 +36,8 @@ class Builds:
 
     def _future(self, variant: Variant, mode: Mode) -> Future[Binary]:
         if (variant, mode) not in self._futures:
-            if mode == "plan":
-                future = self._pool.submit(compile_variant, variant, self._gpu.arch, self._sources)
+            if mode == "plan" or (mode == "debug" and not self._emulating):
+                future = self._pool.submit(compile_variant, variant, self._gpu.arch, self._sources, mode == "debug")
             else:
                 # The pool is first in, first out, so the cubin is under way before anything waits for it.
                 future = cubin = self._future(variant, "plan")

@@ -54,7 +54,7 @@ class DryRun:
                 self._outcomes[identity] = self._attempt(witness, "run")
             outcome = self._outcomes[identity]
             differing = {name: value for name, value in witness.params.items() if point.params.get(name) != value}
-            if outcome.status in FAILURES:
+            if outcome.status in FAILURES or (outcome.status == "skipped" and not differing):
                 place = f"at {', '.join(f'{name}={value}' for name, value in differing.items())}: " if differing else ""
                 return replace(planned, status=outcome.status, reason=f"{place}{outcome.reason}")
             if outcome.verified:

@@ -30,7 +30,15 @@ def _work(work: Work, sources: Sources) -> object:
     if isinstance(work, Call):
         return _source(work, sources)
     return [
-        (sources.variant_digest(step.variant), step.args, step.block, step.threads, step.grid, step.shared_bytes)
+        (
+            sources.variant_digest(step.variant),
+            step.args,
+            step.symbols,
+            step.block,
+            step.threads,
+            step.grid,
+            step.shared_bytes,
+        )
         for step in work
     ]
 
@@ -40,7 +48,7 @@ def _source(source: Path | Call | Formula | OtherKernel | None, sources: Sources
         case Path():
             return sources.file_digest(source)
         case Call(function, _, values):
-            return sources.python_digest(function.path), function.name, values
+            return sources.python_digest(function.path), function.name, function.framework, values
         case Formula(expression, _):
             return str(expression.text)
         case OtherKernel(_, work, _):

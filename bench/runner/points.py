@@ -40,7 +40,7 @@ class Runner:
 
     def run_points(self, sweep: Sweep, points: Sequence[Point]) -> Iterator[Result]:
         """A result for each of `points`, in order, while later variants are still compiling."""
-        attempt = partial(self._attempt, sweep)
+        attempt = partial(self.attempt, sweep)
         judge: Callable[[Point], Outcome] = partial(attempt, mode="run")
         self.builds.start(points, "plan")
         if self.emulating:
@@ -56,13 +56,13 @@ class Runner:
         self.builds.start((points[result.key] for result in results if not _untraceable(result)), "trace")
         for result in results:
             reason = _untraceable(result)
-            outcome = Outcome("skipped", reason) if reason else self._attempt(sweep, points[result.key], "trace")
+            outcome = Outcome("skipped", reason) if reason else self.attempt(sweep, points[result.key], "trace")
             trace = Trace(key=result.key, code_hash=result.code_hash, reason=outcome.reason)
             if outcome.timeline and outcome.measurement:
                 trace = replace(trace, traced_time_us=outcome.measurement.time_us, **vars(outcome.timeline))
             yield trace
 
-    def _attempt(self, sweep: Sweep, point: Point, mode: Mode) -> Outcome:
+    def attempt(self, sweep: Sweep, point: Point, mode: Mode) -> Outcome:
         try:
             binaries = self.builds.binaries(point, mode)
         except PointError as error:

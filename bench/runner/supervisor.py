@@ -5,8 +5,10 @@ import signal
 import subprocess
 import sys
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
+from pathlib import Path
 from typing import Self
 
 from bench.devices.choice import Target
@@ -28,21 +30,26 @@ SIGNAL_CAUSES = {
 }
 
 
+def python_path() -> dict[str, str]:
+    """The variable that lets another Python process import whatever this one can."""
+    return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
+
+
 class Worker:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: Target, wrapper: Sequence[str]) -> None:
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
         # Blocking launches would put the host inside every sample, and TF32 would change what fp32 means.
         environment = {
             name: value for name, value in os.environ.items() if name not in ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32")
         }
-        environment["PYTHONPATH"] = os.pathsep.join(os.path.abspath(entry) for entry in sys.path)  # noqa: PTH100
+        environment |= python_path()
         if target.emulated:
             environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
         descriptors = (theirs.fileno(), lifeline)
         # Its own process group keeps Ctrl-C for the supervisor. What kernels print is not data, so it goes to stderr.
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "bench.runner.worker", *map(str, descriptors)],
+            [*wrapper, sys.executable, "-P", "-m", "bench.runner.worker", *map(str, descriptors)],
             stdin=subprocess.DEVNULL,
             stdout=STDERR,
             pass_fds=descriptors,
@@ -75,32 +82,37 @@ class Worker:
 
 
 class Supervisor:
-    """The worker starts at once, so that it loads while the caller does something else."""
+    """The worker starts at once, so that it loads while the caller does something else.
 
-    def __init__(self, target: Target) -> None:
+    `wrapper` is the command of a tool that the worker runs under.
+    """
+
+    def __init__(self, target: Target, wrapper: Sequence[str] = ()) -> None:
         self.target = target
-        self._worker: Worker | None = Worker(target)
+        self._wrapper = wrapper
+        self._worker: Worker | None = Worker(target, wrapper)
         self._conditions: Conditions | None = None
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self._stop(gently=failure is None and bool(self._conditions and self._conditions.profiler))
+        self.stop(gently=failure is None)
 
     @property
     def conditions(self) -> Conditions:
         """As of the last point."""
         return self._conditions or self._ready()[1]
 
-    def _stop(self, gently: bool = False) -> None:
+    def stop(self, gently: bool) -> None:
+        """The next point starts a new worker."""
         worker, self._worker = self._worker, None
         if worker:
-            worker.stop(gently)
+            worker.stop(gently and bool(self._conditions and self._conditions.profiler))
 
     def _ready(self) -> tuple[Worker, Conditions]:
         if self._worker is None:
-            self._worker, self._conditions = Worker(self.target), None
+            self._worker, self._conditions = Worker(self.target, self._wrapper), None
         if self._conditions is None:
             try:
                 if not self._worker.connection.poll(PREPARATION_LIMIT_S):
@@ -121,10 +133,10 @@ class Supervisor:
         except (EOFError, ConnectionError):
             outcome = Outcome("crashed", worker.cause_of_death())
         except BaseException:
-            self._stop()
+            self.stop(gently=False)
             raise
         if outcome.status in ("crashed", "timeout"):
-            self._stop()  # A CUDA context does not recover.
+            self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
 
     def _await(self, worker: Worker, task: Task) -> Outcome:

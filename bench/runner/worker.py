@@ -34,13 +34,13 @@ def serve(connection: Connection) -> None:
             if task.suite != suite:
                 suite_range.close()
                 suite_range.enter_context(nvtx_range(suite := task.suite))
-            outcome = _attempt(engine, task)
+            outcome = attempt(engine, task)
             if outcome.status != "crashed" and (latest := device.conditions()) != conditions:
                 connection.send(conditions := latest)
             connection.send(outcome)
 
 
-def _attempt(engine: Engine, task: Task) -> Outcome:
+def attempt(engine: Engine, task: Task) -> Outcome:
     try:
         return engine.run(task.point, task.binaries, task.mode)
     except BenchError:

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from bench.errors import BenchError
-from bench.records import Ceiling, Header, Result, Run, Segment, Trace
+from bench.records import Ceiling, Header, Profile, Result, Run, Segment, Trace
 
 FORMAT = 1
 ADAPTERS: dict[str, TypeAdapter[Any]] = {
@@ -15,6 +15,7 @@ ADAPTERS: dict[str, TypeAdapter[Any]] = {
     "segment": TypeAdapter(Segment),
     "point": TypeAdapter(Result),
     "ceiling": TypeAdapter(Ceiling),
+    "profile": TypeAdapter(Profile),
     "trace": TypeAdapter(Trace),
 }
 
@@ -36,13 +37,21 @@ def load_run(path: Path) -> Run:
         raise BenchError(f"{path}: the run stopped before it recorded its GPU, and holds no points. Run it again.")
     if lost := {result.segment for result in results.values()} - {segment.index for segment in segments}:
         raise BenchError(f"{path}: segment {min(lost)} is missing, and points refer to it. Restore its line.")
-    traces = {
-        record.key: record
+    current = [
+        record
         for record in records
-        if isinstance(record, Trace) and record.key in results and results[record.key].code_hash == record.code_hash
-    }
-    ceilings = {record.name: record for record in records if isinstance(record, Ceiling)}
-    return Run(header=header, segments=segments, results=tuple(results.values()), ceilings=ceilings, traces=traces)
+        if isinstance(record, Trace | Profile)
+        and record.key in results
+        and results[record.key].code_hash == record.code_hash
+    ]
+    return Run(
+        header=header,
+        segments=segments,
+        results=tuple(results.values()),
+        ceilings={record.name: record for record in records if isinstance(record, Ceiling)},
+        traces={record.key: record for record in current if isinstance(record, Trace)},
+        profiles={(record.tool, record.key): record for record in current if isinstance(record, Profile)},
+    )
 
 
 def _record(line: bytes, place: str) -> object | None:

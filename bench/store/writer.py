@@ -10,7 +10,7 @@ from io import FileIO
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.records import Ceiling, Header, Result, Segment, SuiteInfo, Trace
+from bench.records import Ceiling, Header, Profile, Result, Segment, SuiteInfo, Trace
 from bench.store.paths import without_paths
 from bench.store.reader import ADAPTERS, FORMAT
 
@@ -30,7 +30,7 @@ class RunWriter:
         self.path = path
         self._file = file
 
-    def append(self, record: Header | Segment | Result | Ceiling | Trace) -> None:
+    def append(self, record: Header | Segment | Result | Ceiling | Trace | Profile) -> None:
         fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
         line = json.dumps({"type": record.type, **without_paths(fields)}, separators=(",", ":"), allow_nan=False)
         remaining = memoryview(f"{line}\n".encode())

@@ -15,6 +15,7 @@ from bench.suite.plan import Function, Tolerance
 from bench.suite.text import Text, Tree, split_commas
 
 FILLS = ("zeros", "ones", "normal", "arange")
+ArgumentSpec = Expression | dict[str, Expression | None] | None
 _FUNCTION = re.compile(r"(.+\.py):(\w+)")
 
 
@@ -64,7 +65,17 @@ def _function(tree: Tree) -> Function:
     positional = [arg.arg for arg in args.args]
     required = positional[: len(positional) - len(args.defaults)]
     required += [arg.arg for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default is None]
-    return Function(name, path, match[2], (*positional, *(arg.arg for arg in args.kwonlyargs)), tuple(required))
+    parameters = (*positional, *(arg.arg for arg in args.kwonlyargs))
+    return Function(name, path, match[2], parameters, tuple(required), _framework(module))
+
+
+def _framework(module: ast.Module) -> str:
+    """Whose arrays a file's functions expect, by what the file imports."""
+    imported = {alias.name for node in ast.walk(module) if isinstance(node, ast.Import) for alias in node.names}
+    imported |= {node.module or "" for node in ast.walk(module) if isinstance(node, ast.ImportFrom)}
+    roots = {name.partition(".")[0] for name in imported}
+    takers = {"cupy": "cupy", "torch": "torch", "triton": "torch", "numba": "numba"}
+    return next((framework for root, framework in takers.items() if root in roots), "cupy")
 
 
 def _scalar(tree: Tree) -> Expression:
@@ -83,9 +94,26 @@ def _launch_dimensions(tree: Tree) -> tuple[Expression, ...]:
     return dimensions
 
 
-def _arguments(tree: Tree) -> tuple[Expression | None, ...]:
+def _argument(tree: Tree) -> Expression | None:
+    return None if tree in (None, "null", "nullptr") else _scalar(tree)
+
+
+def _struct(tree: Tree, path: str) -> dict[str, Expression | None]:
+    """Nested mappings and lists become paths, such as shape.strides[1]."""
+    if isinstance(tree, dict):
+        if wrong := next((key for key in tree if not key.isidentifier()), None):
+            raise wrong.error(f"'{wrong}' is not the name of a field.")
+        inner = {f"{path}.{key}".removeprefix("."): value for key, value in tree.items()}
+    elif isinstance(tree, list):
+        inner = {f"{path}[{index}]": value for index, value in enumerate(tree)}
+    else:
+        return {path: _argument(tree)}
+    return {name: value for step, item in inner.items() for name, value in _struct(item, step).items()}
+
+
+def _arguments(tree: Tree) -> tuple[ArgumentSpec, ...]:
     items = split_commas(tree) if isinstance(tree, Text) else listed(tree)
-    return tuple(None if item in (None, "null", "nullptr") else _scalar(item) for item in items)
+    return tuple(_struct(item, "") if isinstance(item, dict) else _argument(item) for item in items)
 
 
 def _constant(tree: Tree) -> float:
@@ -232,7 +260,7 @@ Scalar = Annotated[Expression, PlainValidator(_scalar), _json(*_SCALAR)]
 Conditions = Annotated[tuple[Expression, ...], _each(_scalar), _json(*_SCALAR, "array")]
 Shape = Annotated[tuple[Expression, ...], PlainValidator(_dimensions), _json(*_SCALAR, "array")]
 Dimensions = Annotated[tuple[Expression, ...], PlainValidator(_launch_dimensions), _json(*_SCALAR, "array")]
-Arguments = Annotated[tuple[Expression | None, ...], PlainValidator(_arguments), _json(*_SCALAR, "array")]
+Arguments = Annotated[tuple[ArgumentSpec, ...], PlainValidator(_arguments), _json(*_SCALAR, "array")]
 Entry = Annotated[Template, PlainValidator(lambda tree: template(text(tree))), _json("string")]
 Options = Annotated[tuple[Template, ...], _each(lambda tree: template(text(tree))), _json("string", "array")]
 File = Annotated[Path, PlainValidator(_file), _json("string")]

@@ -1,5 +1,6 @@
 """Points as they are handed to the engine: everything is evaluated but what depends on the compiled kernel."""
 
+import hashlib
 import math
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,17 +11,21 @@ from bench.suite.expressions import Expression
 from bench.suite.text import Text
 
 Values = tuple[tuple[str, Value], ...]
+# An array's name, a number, or None for a null pointer; and fields by their paths.
+Argument = str | int | float | None
+Struct = tuple[tuple[str, Argument], ...]
 
 
 @dataclass(frozen=True)
 class Function:
-    """A user's Python function. `required` lists the parameters that have no default."""
+    """A user's Python function. `required` lists the parameters that have no default; `framework` names its arrays."""
 
     text: Text = field(compare=False)
     path: Path
     name: str
     parameters: tuple[str, ...]
     required: tuple[str, ...]
+    framework: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +39,10 @@ class Call:
 
 @dataclass(frozen=True)
 class Variant:
-    """One compiled binary."""
+    """One compiled binary. With `host`, `entry` is a host function that launches kernels.
+
+    The compiler is asked about the `symbols` to fill, and about the struct `fields` to set: (argument index, path).
+    """
 
     source: Path
     entry: str
@@ -43,14 +51,18 @@ class Variant:
     options: tuple[str, ...] = ()
     compiler: str = "auto"
     arch: str | None = None
+    host: bool = False
+    symbols: tuple[str, ...] = ()
+    fields: tuple[tuple[int, str], ...] = ()
 
 
 @dataclass(frozen=True)
 class Launch:
-    """An argument is an array's name, a number, or None for a null pointer. No `block` means the driver's choice."""
+    """`symbols` names an array for each of the variant's. No `block` means the driver's choice."""
 
     variant: Variant
-    args: tuple[str | int | float | None, ...]
+    args: tuple[Argument | Struct, ...]
+    symbols: tuple[str, ...]
     block: tuple[int, ...] | None
     threads: tuple[int, ...] | None
     grid: tuple[Expression, ...]
@@ -130,6 +142,11 @@ class Timing:
     repeats: int | None
 
 
+def point_id(key: str) -> str:
+    """Short enough for a command line and an NVTX range."""
+    return hashlib.sha256(key.encode()).hexdigest()[:10]
+
+
 @dataclass(frozen=True)
 class Point:
     """`roles` gives None for an array that may be input or output: nothing in the suite says which."""
@@ -146,6 +163,10 @@ class Point:
     flops: int | None
     bytes: int
     timing: Timing
+
+    @property
+    def id(self) -> str:
+        return point_id(self.key)
 
     @property
     def footprint_bytes(self) -> int:

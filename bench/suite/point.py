@@ -2,11 +2,10 @@
 
 import json
 from dataclasses import replace
-from pathlib import Path
 
 from bench.errors import suggest
-from bench.suite import dtypes
-from bench.suite.expressions import Expression, Template, expression
+from bench.suite import dtypes, launches
+from bench.suite.expressions import Expression, expression
 from bench.suite.fields import FILLS, FillSpec, choose
 from bench.suite.plan import (
     Array,
@@ -15,18 +14,15 @@ from bench.suite.plan import (
     Fill,
     Formula,
     Function,
-    Launch,
     OtherKernel,
     Point,
     Timing,
-    Variant,
     Work,
 )
-from bench.suite.schema import KernelSpec, LaunchSpec, SuiteSpec
+from bench.suite.schema import SuiteSpec
 from bench.suite.scope import Scope, tidy
 from bench.suite.text import Text, split_commas
 
-RESIDENT_BLOCKS = "resident_blocks"
 # What a function may name beside arrays and params.
 CALL_EXTRAS = ("xp", "stream")
 REFERENCE_EXTRAS = ("xp",)
@@ -41,7 +37,7 @@ class KernelPlan:
         self.suite = suite
         self.name = next(key for key in suite.kernels if key == name)
         self.spec = spec = suite.kernels[name]
-        self.steps = _steps(self.name, spec)
+        self.steps = launches.steps_of(self.name, spec)
         self.where = (*suite.where, *spec.where)
         self.check = spec.check if spec.check is not None else suite.check
         written = spec.expect if spec.expect is not None else suite.expect or {}
@@ -102,8 +98,7 @@ class KernelPlan:
     def _work_arrays(self) -> set[str]:
         if self.spec.call:
             return set(self.spec.call.parameters) & self.suite.arrays.keys()
-        named = {name for step in self.steps for arg in step.args or () if arg for name in arg.names}
-        return named & self.suite.arrays.keys()
+        return {name for step in self.steps for name in launches.mentioned(step)} & self.suite.arrays.keys()
 
     def _reads(self, reference: Expression | Function | Text) -> set[str]:
         if isinstance(reference, Text):
@@ -177,62 +172,6 @@ class KernelPlan:
         return OtherKernel(str(reference), other._work(reference_scope), arrays)
 
     def _work(self, scope: Scope) -> Work:
-        if self.spec.call:
-            return self._call(self.spec.call, scope, CALL_EXTRAS)
-        return tuple(self._launch(step, scope) for step in self.steps)
-
-    def _launch(self, step: LaunchSpec, scope: Scope) -> Launch:
-        assert step.source and step.block
-        automatic = len(step.block) == 1 and scope.value(step.block[0]) == "auto"
-        block = None if automatic else tuple(scope.size(extent) for extent in step.block)
-        threads = tuple(scope.size(extent) for extent in step.threads) if step.threads else None
-        grid = step.grid or ()
-        grid_values = tuple(
-            value for extent in grid for value in scope.values(extent.names - {RESIDENT_BLOCKS}, extent.text)
-        )
-        for extent in grid:
-            if RESIDENT_BLOCKS not in extent.names:
-                scope.size(extent)
-        shared_bytes = scope.size(step.shared, least=0) if step.shared else 0
-        args = tuple(self._argument(arg, scope) for arg in step.args or ())
-        return Launch(self._variant(step.source, step, scope), args, block, threads, grid, grid_values, shared_bytes)
-
-    def _variant(self, source: Path, step: LaunchSpec, scope: Scope) -> Variant:
-        return Variant(
-            source=source,
-            entry=scope.text(step.entry or Template((self.name,))),
-            defines=tuple((str(name), str(scope.value(value) if value else 1)) for name, value in step.defines.items()),
-            include=step.include,
-            options=tuple(option for template in step.options for option in scope.text(template).split()),
-            compiler=step.compiler or "auto",
-            arch=step.arch,
-        )
-
-    def _argument(self, arg: Expression | None, scope: Scope) -> str | int | float | None:
-        if arg is None or arg.word in self.suite.arrays:
-            return arg.word if arg else None
-        if arg.names & self.suite.arrays.keys():
-            raise arg.text.error(f"'{arg.text}' computes with an array. Pass the array, and an offset beside it.")
-        if arg.word and arg.word not in scope:
-            hint = suggest(arg.word, [*self.suite.arrays, *scope.definitions])
-            raise arg.text.error(f"unknown name '{arg.word}': it is not an array, a param or an axis. {hint}")
-        return scope.number(arg)
-
-
-def _steps(name: Text, spec: KernelSpec) -> list[LaunchSpec]:
-    """A kernel's launches, each with the keys that it inherits."""
-    shared = {key: getattr(spec, key) for key in spec.model_fields_set & LaunchSpec.model_fields.keys()}
-    if spec.call:
-        if shared or spec.steps:
-            raise name.error(f"'{name}' has `call`, so it takes no `{next(iter(shared), 'steps')}`. Remove one.")
-        return []
-    steps = []
-    for own in spec.steps or [LaunchSpec()]:
-        covered = own.model_fields_set | ({"threads", "grid"} if own.threads or own.grid else set())
-        step = own.model_copy(update={key: value for key, value in shared.items() if key not in covered})
-        if not step.source or not step.block:
-            raise name.error(f"'{name}' needs `{'block' if step.source else 'source'}`.")
-        if bool(step.threads) == bool(step.grid):
-            raise name.error(f"'{name}' needs either `threads` or `grid`, and not both.")
-        steps.append(step)
-    return steps
+        if call := self.spec.call:
+            return self._call(replace(call, framework=self.spec.framework or call.framework), scope, CALL_EXTRAS)
+        return tuple(launches.evaluate(step, self.name, scope, self.suite.arrays.keys()) for step in self.steps)

@@ -43,6 +43,10 @@ class ArraySpec(Section):
 class LaunchSpec(Section):
     entry: f.Entry | None = None
     """The __global__ function; {expressions} are substituted. Default: the kernel's key."""
+    launcher: f.Entry | None = None
+    """Instead of `entry`, a host function that takes `args` and then the stream."""
+    symbols: dict[f.Name, f.Name] = {}
+    """The array to copy into each __constant__ or __device__ variable."""
     threads: f.Dimensions | None = None
     """Threads in all; the grid is ceil(threads / block)."""
     grid: f.Dimensions | None = None
@@ -62,7 +66,7 @@ class LaunchSpec(Section):
     source: f.File | None = None
     """The .cu file, relative to this one."""
     args: f.Arguments | None = None
-    """Arrays, expressions and null, in the kernel's order."""
+    """Arrays, expressions, null and structs as {field: value}, in the kernel's order."""
     block: f.Dimensions | None = None
     """Threads a block in one to three dimensions, or auto."""
 
@@ -91,6 +95,8 @@ class KernelSpec(LaunchSpec, Claims):
     """Launches that are timed as one. Each inherits the launch keys given beside `steps`."""
     call: f.Call | None = None
     """file.py:function, given the arrays and params that it names."""
+    framework: Annotated[str, *f.one_of("framework", "cupy", "torch", "numba")] | None = None
+    """Whose arrays `call` is given. Default: by what its file imports."""
     roles: dict[f.Name, Role] = {}
     """This kernel's own roles for arrays."""
 

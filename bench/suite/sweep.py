@@ -10,9 +10,10 @@ from bench.errors import suggest
 from bench.records import Gpu, SuiteInfo
 from bench.suite.expressions import Expression, NotWholeError, expression
 from bench.suite.fields import Axis, Range, choose
+from bench.suite.launches import RESIDENT_BLOCKS
 from bench.suite.load import Suite
 from bench.suite.plan import Point
-from bench.suite.point import RESIDENT_BLOCKS, KernelPlan
+from bench.suite.point import KernelPlan
 from bench.suite.schema import CACHES
 from bench.suite.scope import CARD_NAMES, Scope, tidy
 from bench.suite.text import Text

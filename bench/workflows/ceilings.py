@@ -42,7 +42,7 @@ PROBES = (
     Probes("ceiling_tensor_sustained", "TFLOP/s", TENSOR_UNITS, suffix="_sustained"),
 )
 ALL_NAMES = tuple(name + probes.suffix for probes in PROBES for name in probes.names)
-ALWAYS_NEEDED = ("launch", "dram_read", "dram_write", "dram_copy", "l2")
+ALWAYS_NEEDED = ("launch", "dram_read", "dram_write", "dram_copy", "l2", "shared")
 
 
 def needed_by(points: Iterable[Point]) -> set[str]:

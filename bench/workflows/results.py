@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from bench.analysis.table import LEADING, TRAILING, Analysis
+from bench.analysis.table import LEADING, Analysis
 from bench.errors import BenchError
 from bench.store.names import run_name
 from bench.store.reader import load_run
@@ -16,8 +16,10 @@ def analyse(path: str | Path) -> Analysis:
 
 
 def joined_table(paths: Sequence[str | Path]) -> pd.DataFrame:
-    table = pd.concat([analyse(path).table for path in paths], ignore_index=True)
-    return table[[*LEADING, *(column for column in table.columns if column not in LEADING | TRAILING), *TRAILING]]
+    analyses = [analyse(path) for path in paths]
+    table = pd.concat([analysis.table for analysis in analyses], ignore_index=True)
+    axes = dict.fromkeys(column for analysis in analyses for column in analysis.axes.values())
+    return table[list(LEADING | axes | dict.fromkeys(table.columns))]
 
 
 def report(analyses: Sequence[Analysis], folder: Path | None = None) -> Path:

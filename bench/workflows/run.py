@@ -25,13 +25,19 @@ from bench.workflows.provenance import new_segment
 
 @dataclass(frozen=True)
 class Options:
-    """`emit` names the kinds of code to write beside the run file: ptx, sass."""
+    """`emit` names the kinds of code to write beside the run file: ptx, sass. `points` are ids; none means all."""
 
     settings: Sequence[str] = ()
     out: Path | None = None
     resume: Path | None = None
     trace: bool = False
     emit: Sequence[str] = ()
+    points: Sequence[str] = ()
+
+    def selection(self) -> list[str]:
+        """The command-line options that choose the same points."""
+        words = [word for setting in self.settings for word in ("--set", setting)]
+        return words + [word for point in self.points for word in ("--point", point)]
 
 
 def choose_target(device: int | str) -> Target:
@@ -48,7 +54,7 @@ def run_suites(
     """Yields each suite's run file when it is complete. No suite starts until all have been found good."""
     suites = _load(names, options)
     with Supervisor(target) as supervisor:
-        sweeps = [_evaluate(suite, supervisor) for suite in suites]
+        sweeps = [evaluate(suite, supervisor) for suite in suites]
         with Runner(supervisor) as runner:
             for sweep in sweeps:
                 yield _run_sweep(runner, sweep, options, observe)
@@ -66,12 +72,24 @@ def _load(names: Sequence[str | Path], options: Options) -> list[Suite]:
     return [load_suite(name, settings) for name in names]
 
 
-def _evaluate(suite: Suite, supervisor: Supervisor) -> Sweep:
+def evaluate(suite: Suite, supervisor: Supervisor) -> Sweep:
     """Most suites never ask about the card. Those are evaluated, or refused, while the device is still opening."""
     try:
         return Sweep(suite, None)
     except NeedsCardError:
         return Sweep(suite, supervisor.conditions.gpu)
+
+
+def chosen_points(sweep: Sweep, options: Options) -> list[Point]:
+    if not options.points:
+        return sweep.points
+    wanted = set(options.points)
+    points = [point for point in sweep.points if point.id in wanted]
+    if unknown := wanted - {point.id for point in points}:
+        raise BenchError(
+            f"'{sweep.info.name}' has no point {min(unknown)}. Use the --set options that it was run with."
+        )
+    return points
 
 
 class Segments:
@@ -96,7 +114,9 @@ def _run_sweep(runner: Runner, sweep: Sweep, options: Options, observe: Observer
     header, supervisor = new_header(sweep.info), runner.supervisor
     path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
     earlier = load_run(path) if options.resume else None
-    points = _still_to_do(runner, sweep, earlier, path) if earlier else sweep.points
+    points = chosen_points(sweep, options)
+    if earlier:
+        points = _still_to_do(runner, sweep.info.name, points, earlier, path)
     with open_run(path, resume=bool(earlier)) as writer:
         if earlier:
             writer.mend_last_line()
@@ -128,9 +148,9 @@ def _trace(runner: Runner, sweep: Sweep, writer: RunWriter, observe: Observer) -
         observe(Progress("traces", done, len(results), writer.path))
 
 
-def _still_to_do(runner: Runner, sweep: Sweep, earlier: Run, path: Path) -> list[Point]:
-    if earlier.suite.name != sweep.info.name:
-        raise BenchError(f"{path} is a run of '{earlier.suite.name}', not of '{sweep.info.name}'. Start a new run.")
+def _still_to_do(runner: Runner, name: str, points: list[Point], earlier: Run, path: Path) -> list[Point]:
+    if earlier.suite.name != name:
+        raise BenchError(f"{path} is a run of '{earlier.suite.name}', not of '{name}'. Start a new run.")
     if earlier.timed == runner.emulating:
         kind = "timed run" if earlier.timed else "dry run"
         raise BenchError(f"{path} is a {kind}, and a file cannot hold both kinds. Start a new run.")
@@ -138,4 +158,4 @@ def _still_to_do(runner: Runner, sweep: Sweep, earlier: Run, path: Path) -> list
         raise BenchError(f"{path} was run on {earlier.gpu.name}, and this is {runner.gpu.name}. Start a new run.")
     # A skipped point is tried again: it costs nothing, and memory may have come free.
     done = {r.key: (r.problem_hash, r.code_hash) for r in earlier.results if r.status != "skipped"}
-    return [point for point in sweep.points if done.get(point.key) != runner.hashes(point)]
+    return [point for point in points if done.get(point.key) != runner.hashes(point)]

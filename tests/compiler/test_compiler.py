@@ -30,7 +30,7 @@ def test_signatures(write, compiler):
                                                 float4*, volatile int*, void*, double) {} }
         """,
     )
-    assert ", ".join(map(str, build(source, "mine::k<3>", compiler=compiler).parameters)) == (
+    assert ", ".join(map(str, build(source, "mine::k<3>", compiler=compiler).signature.parameters)) == (
         "__half*, __nv_bfloat16, unsigned long long, bool, int, void*, int*, void*, double"
     )
 
@@ -42,7 +42,7 @@ def test_nvccs_float_defaults_and_line_info(write, compiler):
     )
     ptx = binary.ptx.read_text()
     assert ("div.rn.f32" in ptx, "fma.rn.f32" in ptx, ".ftz" in ptx, ".loc" in ptx) == (True, True, False, True)
-    assert "FFMA" in toolkit.nvdisasm(binary.cubin)
+    assert "FFMA" in toolkit.nvdisasm(binary.image)
 
 
 @both
@@ -53,7 +53,7 @@ def test_awkward_paths_and_macros_stay_text(tmp_path, compiler):
     text = '#include "h.cuh"\r\n__global__ void k(TYPE* x) { *x = size; } // caf\xe9\r\n'
     (folder / "k.cu").write_bytes(codecs.BOM_UTF8 + text.encode())
     binary = build(folder / "k.cu", compiler=compiler, defines=(("TYPE", "unsigned int"),))
-    assert str(binary.parameters[0]) == "unsigned int*"
+    assert str(binary.signature.parameters[0]) == "unsigned int*"
 
 
 @pytest.mark.parametrize("include", ['#include "a.cuh"', "#include <a.cuh>", '#define H "a.cuh"\n#include H'])
@@ -62,10 +62,10 @@ def test_the_cache_sees_a_header_that_a_header_includes(write, include):
     folders = (write("lib/a.cuh", '#include "deep/b.cuh"').parent,)
     write("lib/deep/b.cuh", "using Number = int;")
     first = build(source, include=folders)
-    made = first.cubin.stat().st_mtime_ns
-    assert build(source, include=folders).cubin.stat().st_mtime_ns == made
+    made = first.image.stat().st_mtime_ns
+    assert build(source, include=folders).image.stat().st_mtime_ns == made
     write("lib/deep/b.cuh", "using Number = float;")
-    assert [str(each.parameters[0]) for each in (first, build(source, include=folders))] == ["int*", "float*"]
+    assert [str(each.signature.parameters[0]) for each in (first, build(source, include=folders))] == ["int*", "float*"]
 
 
 def test_resources(write):
@@ -130,4 +130,4 @@ def test_a_traced_twin_stamps_only_its_own_kernel(write, compiler, arch):
     )
     twin = traced(build(source, arch=arch, compiler=compiler))
     assert twin.ptx.read_text().count("%globaltimer") == 2
-    assert "GLOBALTIMER" in toolkit.nvdisasm(twin.cubin)
+    assert "GLOBALTIMER" in toolkit.nvdisasm(twin.image)

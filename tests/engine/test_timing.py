@@ -21,6 +21,7 @@ CALLS = f"""
 import time
 import cupy
 spin = cupy.RawKernel({SPIN!r}, "spin")
+STARTED = time.time()
 own = cupy.cuda.Stream(non_blocking=True)
 def launch(ns): spin((1,), (1,), (cupy.int32(ns),))
 def plain(): launch(20_000)
@@ -30,6 +31,10 @@ def many():
     for _ in range(5000): launch(0)
 def elsewhere():
     with own: launch(1_000_000)
+def waits_elsewhere():
+    elsewhere(); own.synchronize(); launch(1000)
+def compiles_first():
+    cupy.RawKernel({SPIN!r} + '// ' + str(STARTED), 'spin')((1,), (1,), (cupy.int32(20_000),))
 def briefly_elsewhere():
     with own: launch(10_000)
 def matmul(a): return a @ a
@@ -70,14 +75,17 @@ def test_cublas_is_timed_like_the_kernels_beside_it(gpu):
     assert {result.method for result in results} == {"graph"}
 
 
-def test_host_time_is_kept_apart(gpu):
-    results = calls(gpu, "plain", "sleeps")
-    assert results["sleeps"].time_us == pytest.approx(results["plain"].time_us, rel=0.25)
+def test_host_time_and_compiling_are_kept_apart(gpu):
+    results = calls(gpu, "plain", "sleeps", "compiles_first")
+    for name in ("sleeps", "compiles_first"):
+        assert max(results[name].samples_us) == pytest.approx(results["plain"].time_us, rel=0.25)
     assert results["sleeps"].host_us >= 1000
 
 
 def test_awkward_callables_say_how_they_were_timed(gpu):
-    results = calls(gpu, "synchronises", "many", "matmul", "elsewhere", "briefly_elsewhere", "raises")
+    results = calls(
+        gpu, "synchronises", "many", "matmul", "elsewhere", "briefly_elsewhere", "waits_elsewhere", "raises"
+    )
     gpu.assert_fails(results.pop("raises"), "crashed", "k.py, line", "RuntimeError: no")
     assert {name: result.method or result.reason for name, result in results.items()} == {
         "synchronises": "synchronous",
@@ -85,8 +93,9 @@ def test_awkward_callables_say_how_they_were_timed(gpu):
         "matmul": "gated",
         "elsewhere": "synchronous",
         "briefly_elsewhere": "synchronous",
+        "waits_elsewhere": "synchronous",
     }
-    assert results["elsewhere"].time_us >= 1000
+    assert min(results[name].time_us for name in ("elsewhere", "waits_elsewhere")) >= 1000
     assert results["briefly_elsewhere"].time_us >= 10
 
 
@@ -165,3 +174,17 @@ def test_a_trace_has_every_block_and_leaves_the_results_alone(gpu):
         assert (len(trace.sm), min(trace.start_ns), trace.reason) == (2 * card.sms + 1, 0, None)
         assert len(set(trace.sm)) > card.sms // 2
         assert min(trace.duration_ns) > 0
+
+
+def test_a_point_is_the_same_first_and_last_in_a_hot_sweep(gpu):
+    """Between the two, cuBLAS heats the card and large arrays are freed."""
+
+    def subject():
+        return gpu.run("saxpy", ["size=2^24", "block=256", "cache=cold", "kernel=vectorised"])["vectorised"]
+
+    first = subject()
+    gpu.results("ceiling_tensor_sustained", ["kernel=bf16.cublas"])
+    gpu.results("ceiling_dram", ["kernel=dram_copy", "size=2^28"])
+    last = subject()
+    throttled = min(first.sm_clock_mhz, last.sm_clock_mhz) < 0.95 * gpu.supervisor.conditions.gpu.sm_clock_mhz
+    assert throttled or last.time_us == pytest.approx(first.time_us, rel=0.01)

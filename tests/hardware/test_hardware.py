@@ -16,10 +16,17 @@ from bench.records import Resources
 
 # Read off a real H100 SXM.
 H100_ATTRIBUTES = {
-    **{"MultiProcessorCount": 132, "ClockRate": 1980000, "MemoryClockRate": 2619000, "GlobalMemoryBusWidth": 5120},
-    **{"L2CacheSize": 52428800, "MaxThreadsPerMultiProcessor": 2048, "MaxBlocksPerMultiprocessor": 32},
-    **{"MaxSharedMemoryPerMultiprocessor": 233472, "MaxSharedMemoryPerBlockOptin": 232448},
-    **{"ReservedSharedMemoryPerBlock": 1024, "Integrated": 0},
+    "MultiProcessorCount": 132,
+    "ClockRate": 1980000,
+    "MemoryClockRate": 2619000,
+    "GlobalMemoryBusWidth": 5120,
+    "L2CacheSize": 52428800,
+    "MaxThreadsPerMultiProcessor": 2048,
+    "MaxBlocksPerMultiprocessor": 32,
+    "MaxSharedMemoryPerMultiprocessor": 233472,
+    "MaxSharedMemoryPerBlockOptin": 232448,
+    "ReservedSharedMemoryPerBlock": 1024,
+    "Integrated": 0,
 }
 
 

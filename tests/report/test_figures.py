@@ -42,6 +42,7 @@ def outlines(figure, monkeypatch):
     ("name", "figures"),
     [
         *((name, ORDINARY | {"blocks"}) for name in ("gemm", "saxpy", "vector_add", "many", "unknown card")),
+        ("gemm_ncu", ORDINARY | {"blocks", "hierarchy"}),
         ("three", ORDINARY),
         ("waves", ORDINARY | {"staircase"}),
         ("waves_trace", ORDINARY | {"timeline"}),

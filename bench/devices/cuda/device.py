@@ -1,8 +1,11 @@
 """One GPU behind the device interface."""
 
+import ctypes
+import sys
 import time
 import uuid
 from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
@@ -19,7 +22,8 @@ from bench.devices.cuda.driver import CudaKernel, check
 from bench.devices.cuda.support import Support
 from bench.devices.cuda.timer import CudaTimer
 from bench.devices.interface import NDArray
-from bench.errors import BenchError
+from bench.devices.profilers import profiler
+from bench.errors import BenchError, PointError
 from bench.hardware.cards import live_gpu
 from bench.hardware.occupancy import cdiv
 from bench.records import Conditions
@@ -30,12 +34,14 @@ CONDITIONS_LIFE_S = 1.0
 
 class CudaDevice:
     xp = cupy
+    emulated = False
 
     def __init__(self, index: int) -> None:
         if not 0 <= index < (count := cupy.cuda.runtime.getDeviceCount()):
             raise BenchError(f"There is no GPU {index}: this machine has {count}, numbered from 0.")
-        card = cupy.cuda.Device(index)
+        self._card = card = cupy.cuda.Device(index)
         card.use()
+        card.synchronize()
         handle = check(cu.cuDeviceGet(index))
         name = check(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode()
         capability = divmod(int(card.compute_capability), 10)
@@ -43,8 +49,6 @@ class CudaDevice:
         self._uuid = str(uuid.UUID(bytes=bytes(check(cu.cuDeviceGetUuid(handle)).bytes)))
         self._monitor = monitor.Monitor(self._uuid)
         self._stream = cupy.cuda.Stream(non_blocking=True)
-        # Entered for good. After `use()`, the end of any `with stream` block would bring back the null stream.
-        self._stream.__enter__()
         self.stream: int = self._stream.ptr
         self._handle = cu.CUstream(self.stream)
         self._kernels: dict[Path, CudaKernel] = {}
@@ -55,7 +59,9 @@ class CudaDevice:
         return Support(self.gpu.arch)
 
     @cached_property
-    def timer(self) -> CudaTimer:
+    def timer(self) -> CudaTimer | None:
+        if profiler() in ("ncu", "compute-sanitizer"):
+            return None
         return CudaTimer(self.gpu, self._handle, self._support)
 
     def conditions(self) -> Conditions:
@@ -73,7 +79,7 @@ class CudaDevice:
             gpu=self.gpu,
             card_id=digest(self._uuid)[:8],
             versions={name: version for name, version in versions.items() if version},
-            profiler=monitor.profiler(),
+            profiler=profiler(),
             other_processes=self._others[1],
         )
 
@@ -120,15 +126,31 @@ class CudaDevice:
         return not differs.get()[0]
 
     def kernel(self, binary: Binary) -> CudaKernel:
-        kernel = self._kernels.pop(binary.cubin, None) or CudaKernel(binary, self._handle)
-        self._kernels[binary.cubin] = kernel
+        kernel = self._kernels.pop(binary.image, None) or CudaKernel(binary, self._handle)
+        self._kernels[binary.image] = kernel
         if len(self._kernels) > LOADED_KERNELS:
             self._kernels.pop(next(iter(self._kernels))).unload()
         return kernel
 
-    def call(self, function: Callable[[], object]) -> object:
-        with self._stream:
-            return function()
+    def host_launcher(self, binary: Binary) -> Callable[[int], None]:
+        function = ctypes.CDLL(str(binary.image)).bench_launch
+        function.argtypes, function.restype = [ctypes.c_void_p], ctypes.c_char_p
+
+        def launch(arguments: int) -> None:
+            if error := function(arguments):
+                raise PointError("crashed", f"{binary.entry}: {error.decode()}")
+
+        return launch
+
+    @contextmanager
+    def active(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            stack.enter_context(self._card)
+            # Not `use()`, after which the end of any `with stream` block would bring back the null stream.
+            stack.enter_context(self._stream)
+            if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+                stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(self.stream, self._card.id)))
+            yield
 
     def schedules(self, timeout_s: float) -> Iterator[str]:
         yield ""

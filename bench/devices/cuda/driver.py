@@ -29,8 +29,9 @@ def check(returned: tuple[Any, ...]) -> Any:
 
 class CudaKernel:
     def __init__(self, binary: Binary, stream: Any) -> None:
-        self._module = check(cu.cuModuleLoadData(binary.cubin.read_bytes()))
-        self._function = check(cu.cuModuleGetFunction(self._module, binary.symbol.encode()))
+        assert binary.signature.symbol and binary.resources
+        self._module = check(cu.cuModuleLoadData(binary.image.read_bytes()))
+        self._function = check(cu.cuModuleGetFunction(self._module, binary.signature.symbol.encode()))
         self._stream = stream
         self._shared_allowed = DEFAULT_SHARED_BYTES - binary.resources.static_shared_bytes
 

@@ -22,6 +22,8 @@ WITNESS_LAUNCHES = 128
 WITNESS_LIFE_S = 2.0
 # An idle device answers a synchronise well within this.
 IDLE_SYNC_S = 30e-6
+RELAXED = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
+STRICT = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
 WAKE_LIMIT_S = 0.5
 QUIET_LIMIT_S = 1.0
 QUIET_SLACK = 1.06
@@ -69,12 +71,10 @@ class CudaTimer:
             self._events.append(check(cu.cuEventCreate(0)))
         return self._events[index]
 
-    def capture(self, work: Action) -> Action | None:
-        pool = cupy.cuda.MemoryPool()
-        check(cu.cuStreamBeginCapture(self._stream, cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED))
+    def _recorded(self, work: Action, mode: Any) -> Any | None:
+        check(cu.cuStreamBeginCapture(self._stream, mode))
         try:
-            with cupy.cuda.using_allocator(pool.malloc):
-                work()
+            work()
             refused = False
         except Exception:  # The work has run before, so it is the capture that its library objects to.
             refused = True
@@ -82,9 +82,18 @@ class CudaTimer:
             status, graph = cu.cuStreamEndCapture(self._stream)
         if status:
             return None
+        if refused or not check(cu.cuGraphGetNodes(graph, 0))[1]:
+            cu.cuGraphDestroy(graph)
+            return None
+        return graph
+
+    def capture(self, work: Action) -> Action | None:
+        pool = cupy.cuda.MemoryPool()
+        with cupy.cuda.using_allocator(pool.malloc):
+            graph = self._recorded(work, RELAXED)
+        if graph is None:
+            return None
         try:
-            if refused or not check(cu.cuGraphGetNodes(graph, 0))[1]:
-                return None
             executable = check(cu.cuGraphInstantiate(graph, 0))
         finally:
             cu.cuGraphDestroy(graph)
@@ -120,7 +129,13 @@ class CudaTimer:
             check(cu.cuCtxSynchronize())
             return time.perf_counter() - started > IDLE_SYNC_S
 
-        return all(still_busy() for _ in range(3))
+        def captures(mode: Any) -> bool:
+            if (graph := self._recorded(work, mode)) is not None:
+                cu.cuGraphDestroy(graph)
+            return graph is not None
+
+        # Work that waits for a stream of its own leaves the device idle. But only a relaxed capture allows the wait.
+        return all(still_busy() for _ in range(3)) or (not captures(STRICT) and captures(RELAXED))
 
     def evict(self) -> None:
         vectors = self._evictor.size // 16

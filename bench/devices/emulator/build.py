@@ -80,6 +80,10 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
     source = translation_unit(replace(variant, defines=(*macros, *variant.defines)), sources)
     prelude = '#define BENCH_ARCH {}{}0\n#include "device_language.h"\n'.format(*gpu.compute_capability)
     entry = f"void bench_emulator::enter(void** values) {{ bench_emulator::call(&::{variant.entry}, values); }}\n"
+    cases = (f"case {index}: *size = sizeof({name}); return &{name};" for index, name in enumerate(variant.symbols))
+    entry += (
+        f"BENCH_EXPORT void* bench_variable(int i, size_t* size) {{ switch (i) {{ {' '.join(cases)} }} return 0; }}\n"
+    )
     text = prelude.encode() + source + entry.encode()
     folders = [f"-I{folder}" for folder in include_folders(variant)]
 
@@ -101,6 +105,8 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
 
 
 def with_host_library(binary: Binary, variant: Variant, gpu: Gpu, sources: Sources) -> Binary:
+    if variant.host:
+        return replace(binary, unemulable="a launcher calls the CUDA runtime, which needs a GPU")
     try:
         return replace(binary, library=_library(variant, gpu, sources))
     except CannotEmulateError as error:

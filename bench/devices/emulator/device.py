@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import numpy as np
 from bench.compiler import toolkit
 from bench.compiler.build import Binary
 from bench.devices.interface import CannotEmulateError, NDArray
+from bench.devices.profilers import profiler
 from bench.errors import PointError
 from bench.hardware import occupancy
 from bench.records import Conditions, Geometry, Gpu
@@ -31,38 +33,46 @@ REVERSED = "only when threads run in reverse order, which points to a race such 
 
 
 @cache
-def _entry(library: Path) -> Any:
-    entry = ctypes.CDLL(str(library)).bench_launch
+def _load(path: Path) -> ctypes.CDLL:
+    library = ctypes.CDLL(str(path))
     size, pointer = ctypes.c_size_t, ctypes.c_void_p
-    entry.argtypes = [pointer, size, size, pointer, ctypes.c_int, ctypes.c_double, pointer]
-    return entry
+    library.bench_launch.argtypes = [pointer, size, size, pointer, ctypes.c_int, ctypes.c_double, pointer]
+    return library
 
 
 class EmulatedKernel:
     def __init__(self, device: "Emulator", binary: Binary) -> None:
         self._device = device
         self._binary = binary
+        assert binary.resources
+        self._resources = binary.resources
 
     def blocks_per_sm(self, threads: int, shared_bytes: int) -> int:
-        return occupancy.blocks_per_sm(self._device.gpu, self._binary.resources, threads, shared_bytes)
+        return occupancy.blocks_per_sm(self._device.gpu, self._resources, threads, shared_bytes)
 
     def fullest_block(self, shared_bytes: int) -> int:
-        return occupancy.fullest_block(self._device.gpu, self._binary.resources, shared_bytes)
+        return occupancy.fullest_block(self._device.gpu, self._resources, shared_bytes)
 
     def variable(self, name: str) -> NDArray:
-        raise CannotEmulateError(f"the module variable {name} is out of the emulator's reach")
+        locate = self._library().bench_variable
+        locate.restype, size = ctypes.c_void_p, ctypes.c_size_t()
+        address = locate(self._binary.signature.symbols.index(name), ctypes.byref(size))
+        return np.ctypeslib.as_array((ctypes.c_uint8 * size.value).from_address(address))
+
+    def _library(self) -> ctypes.CDLL:
+        if self._binary.library is None:
+            raise CannotEmulateError(self._binary.unemulable)
+        return _load(self._binary.library)
 
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
-        device, binary = self._device, self._binary
+        device = self._device
 
         def launch(arguments: int) -> None:
-            if binary.library is None:
-                raise CannotEmulateError(binary.unemulable)
             shape = (ctypes.c_uint * 6)(*geometry.grid, *geometry.block)
             text = ctypes.create_string_buffer(2 * TEXT_BYTES)
-            stack = STACK_BYTES + 64 * occupancy.cdiv(binary.resources.stack_bytes, 32)
+            stack = STACK_BYTES + 64 * occupancy.cdiv(self._resources.stack_bytes, 32)
             shared = geometry.dynamic_shared_bytes
-            fault = _entry(binary.library)(shape, shared, stack, arguments, device.reverse, device.budget_s, text)
+            fault = self._library().bench_launch(shape, shared, stack, arguments, device.reverse, device.budget_s, text)
             message, remark = (
                 text.raw[start:].partition(b"\0")[0].decode(errors="replace") for start in (0, TEXT_BYTES)
             )
@@ -79,6 +89,7 @@ class EmulatedKernel:
 class Emulator:
     xp: Any = np
     stream = 0
+    emulated = True
     timer = None
 
     def __init__(self, gpu: Gpu) -> None:
@@ -89,7 +100,9 @@ class Emulator:
         np.seterr(all="ignore")
 
     def conditions(self) -> Conditions:
-        return Conditions(device="emulator", gpu=self.gpu, versions={"nvrtc": toolkit.nvrtc_version()})
+        return Conditions(
+            device="emulator", gpu=self.gpu, versions={"nvrtc": toolkit.nvrtc_version()}, profiler=profiler()
+        )
 
     def free_bytes(self) -> int:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
@@ -122,8 +135,14 @@ class Emulator:
     def kernel(self, binary: Binary) -> EmulatedKernel:
         return EmulatedKernel(self, binary)
 
-    def call(self, function: Callable[[], object]) -> object:
-        return function()
+    def host_launcher(self, binary: Binary) -> Callable[[int], None]:
+        def launch(arguments: int) -> None:
+            raise CannotEmulateError(binary.unemulable)
+
+        return launch
+
+    def active(self) -> AbstractContextManager[object]:
+        return nullcontext()
 
     def schedules(self, timeout_s: float) -> Iterator[str]:
         self.budget_s = min(TIME_SHARE * timeout_s, LONGEST_LAUNCH_S)

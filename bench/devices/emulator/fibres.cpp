@@ -235,7 +235,7 @@ extern "C" void __ubsan_handle_out_of_bounds(Checked* at, intptr_t index) {
 }
 
 // `shape` is the grid and then the block; `text` has room for a message and then a remark.
-extern "C" __attribute__((visibility("default"))) int bench_launch(
+BENCH_EXPORT int bench_launch(
     const unsigned* shape, size_t shared_bytes, size_t stack_bytes, void** values, int reverse, double budget_s, char* text) {
     gridDim = dim3(shape[0], shape[1], shape[2]);
     blockDim = dim3(shape[3], shape[4], shape[5]);

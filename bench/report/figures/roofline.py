@@ -7,6 +7,7 @@ from typing import Any
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from bench.analysis.numbers import amount
@@ -41,7 +42,7 @@ class Roof:
         return f"{self.name} {amount(self.value * scale)}{rated} {measure}"
 
 
-def _roofs(analysis: Analysis, rows: pd.DataFrame) -> tuple[list[Roof], list[Roof]]:
+def _roofs(analysis: Analysis, rows: pd.DataFrame, with_l1: bool) -> tuple[list[Roof], list[Roof]]:
     measured, datasheet = analysis.measured, analysis.datasheet
 
     def terabytes(gb_per_s: float | None) -> float | None:
@@ -51,6 +52,9 @@ def _roofs(analysis: Analysis, rows: pd.DataFrame) -> tuple[list[Roof], list[Roo
         Roof("DRAM", terabytes(measured.dram_gb_per_s), terabytes(datasheet.dram_gb_per_s)),
         Roof("L2", terabytes(measured.l2_gb_per_s), None),
     ]
+    # L1 and shared memory are one unit, with one path to the SM.
+    if with_l1 and (shared := analysis.run.ceilings.get("shared")):
+        slopes.append(Roof("L1", shared.value / 1e3, None))
     units = rows["unit"].dropna().unique()
     flats = [Roof(unit, measured.tflop_per_s.get(unit), datasheet.tflop_per_s.get(unit)) for unit in units]
     return [roof for roof in slopes if roof.value], sorted(
@@ -58,29 +62,39 @@ def _roofs(analysis: Analysis, rows: pd.DataFrame) -> tuple[list[Roof], list[Roo
     )
 
 
+def frame(
+    analysis: Analysis, title: str, rows: pd.DataFrame, intensities: list[float], rates: list[float], with_l1: bool
+) -> tuple[Figure, Axes, list[tuple[Artist, str]]] | None:
+    """Axes with room for the points, the roofs that apply to `rows`, and the legend's keys for those."""
+    slopes, flats = _roofs(analysis, rows, with_l1)
+    if rows.empty or not (slopes or flats):
+        return None
+    figure, (axes,) = style.panels(analysis, title)
+    ridges = [flat.value / slope.value for flat in flats for slope in slopes]
+    left, right = style.padded([*intensities, *ridges], 2)
+    # Room for a label on each slope, and on each flat.
+    room = max((right / left) ** 0.5, 10)
+    left, right = min([left, *(x / room**0.8 for x in ridges)]), max([right, *(x * room for x in ridges)])
+    highest = max((flat.top for flat in flats), default=0) or right * max(slope.top for slope in slopes)
+    bottom, top = style.padded([*rates, highest, *(left * slope.value * 1.5 for slope in slopes)], 1.8)
+    axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
+    axes.set(xlabel="FLOP per byte", ylabel="TFLOP/s" if analysis.run.timed else "TFLOP/s at best")
+    style.plain_log_ticks(axes.xaxis)
+    style.plain_log_ticks(axes.yaxis)
+    _draw_slopes(axes, slopes, flats)
+    _draw_flats(axes, slopes, flats)
+    keys: list[tuple[Artist, str]] = [(Line2D([], [], **MEASURED), "measured roof")] * bool(analysis.run.ceilings)
+    keys += [(Line2D([], [], **DATASHEET), "datasheet")] * any(roof.datasheet for roof in slopes + flats)
+    return figure, axes, keys
+
+
 def draw(analysis: Analysis) -> Plot | None:
     timed, table = analysis.run.timed, analysis.table
     rate = table["tflop_per_s"] if timed else table["flops"].astype(float) / table["floor_us"] / 1e6
     rows = table.assign(rate=rate)[table["status"].isin(("ok", "untimed"))].dropna(subset=["rate", "intensity"])
-    slopes, flats = _roofs(analysis, rows)
-    if rows.empty or not (slopes or flats):
+    if not (drawn := frame(analysis, "roofline", rows, list(rows["intensity"]), list(rows["rate"]), with_l1=False)):
         return None
-    figure, (axes,) = style.panels(analysis, "roofline")
-    ridges = [flat.value / slope.value for flat in flats for slope in slopes]
-    left, right = style.padded([*rows["intensity"], *ridges], 2)
-    # Room for a label on each slope, and on each flat.
-    room = max((right / left) ** 0.5, 10)
-    left, right = (
-        min([left, *(ridge / room**0.8 for ridge in ridges)]),
-        max([right, *(ridge * room for ridge in ridges)]),
-    )
-    highest = max((flat.top for flat in flats), default=0) or right * max(slope.top for slope in slopes)
-    bottom, top = style.padded([*rows["rate"], highest, *(left * slope.value * 1.5 for slope in slopes)], 1.8)
-    axes.set(xscale="log", yscale="log", xlim=(left, right), ylim=(bottom, top))
-    axes.set(xlabel="FLOP per byte", ylabel="TFLOP/s" if timed else "TFLOP/s at best")
-    _draw_slopes(axes, slopes, flats)
-    _draw_flats(axes, slopes, flats)
-
+    figure, axes, keys = drawn
     looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
     crowded = len(rows) > style.MOST_VECTOR_MARKS
     for line in series.lines(analysis, rows, series.size_column(analysis, rows)):
@@ -89,11 +103,7 @@ def draw(analysis: Analysis) -> Plot | None:
         axes.plot(others["intensity"], others["rate"], ".", color=look["color"], alpha=0.3, ms=4, rasterized=crowded)
         (artist,) = axes.plot(path["intensity"], path["rate"], **look, linewidth=1, rasterized=crowded)
         entries.append((artist, line.label))
-    keys = [(Line2D([], [], **MEASURED), "measured roof")] * bool(analysis.run.ceilings)
-    keys += [(Line2D([], [], **DATASHEET), "datasheet")] * any(roof.datasheet for roof in slopes + flats)
     style.legend(figure, entries, keys)
-    style.plain_log_ticks(axes.xaxis)
-    style.plain_log_ticks(axes.yaxis)
     caption = (
         "Each line is one kernel's best block size as the problem grows; faint dots are its other block sizes. "
         "Left of a ridge, memory is the limit."

@@ -4,6 +4,8 @@
 #include <stdint.h>
 #include <vector_types.h>
 
+#define BENCH_EXPORT extern "C" __attribute__((visibility("default")))
+
 extern uint3 threadIdx, blockIdx;
 extern dim3 blockDim, gridDim;
 constexpr int warpSize = 32;

@@ -1,0 +1,1 @@
+"""The rules behind findings. Each looks at one point, and gives a finding or None."""

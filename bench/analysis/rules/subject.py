@@ -1,0 +1,32 @@
+"""What a rule is given, and what it gives."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from bench.records import Gpu, Profile, Result
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`weight` ranks findings: roughly the share of the time that is at stake."""
+
+    kind: str
+    weight: float
+    evidence: str
+    remedy: str
+    where: str = ""
+    points: int = 1
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A point, and its row of the table with None for what is unknown."""
+
+    result: Result
+    row: dict[str, Any]
+    gpu: Gpu
+    profile: Profile | None
+
+    @property
+    def roof_pct(self) -> float:
+        return float(self.row["roof_pct"] or self.row["sol_pct"] or 0)

@@ -1,0 +1,51 @@
+import shlex
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+from bench.cli.options import Index, Points, Settings, Suite
+
+
+class Tool(StrEnum):
+    memcheck = "memcheck"
+    racecheck = "racecheck"
+    initcheck = "initcheck"
+    synccheck = "synccheck"
+
+
+def sanitize(
+    suite: Suite,
+    tools: Annotated[list[Tool] | None, typer.Option("--tool", help="May be repeated. Default: memcheck.")] = None,
+    settings: Settings = None,
+    points: Points = None,
+    device: Index = 0,
+) -> None:
+    """Run every point once under compute-sanitizer."""
+    from dataclasses import replace
+
+    from bench.cli.console import progress_bar
+    from bench.devices.choice import Target
+    from bench.records import FAILURES
+    from bench.report.text import printable
+    from bench.workflows.run import Options
+    from bench.workflows.sanitize import sanitize_suite
+
+    options, clean, failed = Options(settings or (), points=points or ()), 0, 0
+    with progress_bar() as observe:
+        checked = list(sanitize_suite(suite, tools or [Tool.memcheck], Target(device), options, observe))
+    for each in checked:
+        subject = f"{each.point.kernel} ({each.where})" if each.where else each.point.kernel
+        lines = [
+            f"{each.tool} {subject}: {fault.what} at {' and '.join(fault.places) or 'an unknown line'}"
+            + f" ({fault.count} reports)" * (fault.count > 1)
+            for fault in each.faults
+        ] or [f"{each.status} {subject}: {each.reason}"] * (each.status != "untimed")
+        if each.faults or each.status in FAILURES:
+            selection = replace(options, points=[each.point.id]).selection()
+            lines.append(f"  repeat: {shlex.join(['bench', 'sanitize', suite, '--tool', each.tool, *selection])}")
+            failed += 1
+        clean += not lines
+        print(*map(printable, lines), sep="\n", end="\n" * bool(lines))
+    print(f"{len(checked)} checked: {clean} clean, {failed} faulty.")
+    raise typer.Exit(1 if failed or not clean else 0)

@@ -1,0 +1,52 @@
+"""Arrays to and from PyTorch and Numba, without a copy. Neither is imported until a user's code asks for it."""
+
+import importlib
+import sys
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+
+from bench.devices.interface import NDArray
+
+# A kernel that needs one of these is skipped where it is not installed.
+OPTIONAL = ("torch", "triton", "numba")
+
+
+def framework_of(value: object) -> str | None:
+    """None for what is not an array on a GPU."""
+    if (torch := sys.modules.get("torch")) and isinstance(value, torch.Tensor):
+        return "torch" if value.is_cuda else None
+    if not hasattr(type(value), "__cuda_array_interface__"):
+        return None
+    return "numba" if type(value).__module__.startswith("numba") else "cupy"
+
+
+def hand_over(framework: str, values: NDArray) -> Any:
+    """One of our arrays as the framework's own."""
+    if framework == "torch":
+        torch = importlib.import_module("torch")
+        # Not every version of DLPack's producers knows bfloat16.
+        if values.dtype == ml_dtypes.bfloat16:
+            return torch.from_dlpack(values.view(np.int16)).view(torch.bfloat16)
+        return torch.from_dlpack(values)
+    if framework == "numba" and not isinstance(values, np.ndarray):
+        # Numba would otherwise wait for the array's stream at each launch.
+        interface = values.__cuda_array_interface__ | {"stream": None}
+        return importlib.import_module("numba.cuda").from_cuda_array_interface(interface, owner=values, sync=False)
+    return values
+
+
+def take_back(xp: Any, value: Any) -> NDArray:
+    """Whatever a function was given or returned, as one of our arrays."""
+    if not (torch := sys.modules.get("torch")) or not isinstance(value, torch.Tensor):
+        return xp.asarray(value)
+    narrow = value.dtype == torch.bfloat16
+    plain = value.detach().view(torch.int16) if narrow else value.detach()
+    values = xp.from_dlpack(plain) if plain.is_cuda else xp.asarray(plain.numpy())
+    return values.view(ml_dtypes.bfloat16) if narrow else values
+
+
+def stream(framework: str, handle: int) -> Any:
+    """Numba takes a stream of its own kind at each launch. Everything else takes the handle."""
+    return importlib.import_module("numba.cuda").external_stream(handle) if framework == "numba" else handle

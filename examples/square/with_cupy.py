@@ -1,0 +1,5 @@
+import cupy
+
+
+def square(x: cupy.ndarray, y: cupy.ndarray) -> None:
+    cupy.square(x, out=y)
