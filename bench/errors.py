@@ -20,6 +20,7 @@ class PointError(Exception):
 def suggest(name: str, choices: Iterable[str]) -> str:
     """The sentence that follows an unknown name: the nearest valid one, or else the first few."""
     known = list(dict.fromkeys(choices))
-    if nearest := difflib.get_close_matches(name, known, n=1):
-        return f"Did you mean '{nearest[0]}'?"
+    folded = {choice.casefold(): choice for choice in known}
+    if nearest := difflib.get_close_matches(name.casefold(), folded, n=1):
+        return f"Did you mean '{folded[nearest[0]]}'?"
     return f"Choose from: {', '.join(known[:24])}." if known else ""

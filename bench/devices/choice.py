@@ -35,8 +35,7 @@ def open_device(target: Target) -> Device:
         return Emulator(target.emulated)
     if not driver_installed():
         raise BenchError(f"No usable GPU: the NVIDIA driver is not installed. {DRY_RUN}")
-    cupy = toolkit.cuda_module("cupy")
-    toolkit.cuda_module("pynvml")
+    cupy, *_ = map(toolkit.cuda_module, ("cupy", "pynvml", "cuda.bindings.driver"))
     from bench.devices.cuda.device import CudaDevice
 
     try:

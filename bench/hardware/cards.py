@@ -73,7 +73,7 @@ def named_gpu(name: str) -> Gpu:
     """A card from the table, by any of the names that people use for it."""
     card = _BY_SPELLING.get(_spelling(name))
     if card is None:
-        raise BenchError(f"Unknown GPU '{name}'. {suggest(name.upper(), (known.name for known in CARDS))}")
+        raise BenchError(f"Unknown GPU '{name}'. {suggest(name, (known.name for known in CARDS))}")
     limits = ARCHITECTURES[card.compute_capability]
     return Gpu(
         name=card.name,

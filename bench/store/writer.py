@@ -28,11 +28,13 @@ class RunWriter:
 
     def __init__(self, path: Path, file: FileIO) -> None:
         self.path = path
+        self.points = 0
         self._file = file
 
     def append(self, record: Header | Segment | Result | Ceiling | Trace | Profile) -> None:
         fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
         line = json.dumps({"type": record.type, **without_paths(fields)}, separators=(",", ":"), allow_nan=False)
+        self.points += isinstance(record, Result)
         remaining = memoryview(f"{line}\n".encode())
         try:
             while remaining:
@@ -70,4 +72,10 @@ def open_run(path: Path, *, resume: bool) -> Iterator[RunWriter]:
             raise BenchError(f"{path}: another bench is writing to it. Wait for that one to finish.") from None
         except OSError:
             pass  # Some network file systems have no locks; the exclusive create still holds.
-        yield RunWriter(path, file)
+        writer = RunWriter(path, file)
+        try:
+            yield writer
+        except BenchError:
+            if not resume and not writer.points:
+                path.unlink()  # It holds nothing, and would make the corrected command refuse its --out.
+            raise

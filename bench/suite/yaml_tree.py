@@ -33,9 +33,12 @@ def parse(data: bytes | str, name: str, folder: Path) -> Tree:
         root = yaml.compose(data, Loader=yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
+        # Shown as Python writes it, so that a tab or a no-break space can be seen.
+        lines = (mark.buffer or "").split("\n")[max(mark.line - 1, 0) : mark.line + 1] if mark else []
+        near = "\n".join(lines).strip("\0")[-100:]
         raise BenchError(
-            f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}. Indent with spaces, and quote "
-            "a value that starts with a symbol or holds [ ] { } inside other brackets."
+            f"{name}:{mark.line + 1 if mark else 1}: not valid YAML: {error.problem}, in {near!r}. Use plain spaces, "
+            "and quote a value that starts with a symbol or holds [ ] { } inside other brackets."
         ) from None
     except yaml.YAMLError as error:
         raise BenchError(f"{name}: not valid YAML: {str(error).splitlines()[0]}. Save it as UTF-8 text.") from None

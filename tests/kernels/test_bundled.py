@@ -50,7 +50,14 @@ def test_every_kernel_is_right_on_the_emulator(emulator, suite):
 
 @pytest.mark.gpu
 @pytest.mark.parametrize(
-    ("suite", "sizes"), [("saxpy", "size=1,1023,70001"), ("vector_add", "size=1,1023,70001"), ("gemm", "size=1,67,250")]
+    ("suite", "sizes"),
+    [
+        ("saxpy", "size=1,1023,70001"),
+        ("vector_add", "size=1,1023,70001"),
+        ("gemm", "size=1,67,250"),
+        ("copy", "size=1,1023,70001"),
+        ("transpose", "size=1,67,250"),
+    ],
 )
 def test_ragged_sizes_on_a_gpu(gpu, suite, sizes):
     gpu.assert_right(*gpu.results(suite, [sizes]))

@@ -64,3 +64,10 @@ def test_hostile_names_and_failures_stay_text(browse, recorded):
     assert column(page, "kernel") == [name, name]
     assert page.locator(".remarks pre").inner_text() == name
     assert page.locator("h1").inner_text().startswith(name)
+
+
+@pytest.mark.parametrize("points", [0, 1])
+def test_a_run_with_next_to_nothing_in_it(browse, recorded, points):
+    run = replace(recorded("gemm"), ceilings={})
+    page = browse(Analysis(replace(run, results=run.results[:points])))
+    assert page.get_by_role("status").inner_text() == f"{points} of {points} points"

@@ -111,7 +111,7 @@ def test_dtypes(sweep, written, name):
         ("k.cu", "kk.cu", 4, "k.cu"),
         ("use: gemm", "use: gem", 1, "gemm"),
         ("[m, n, a]", "[m, n, alpa]", 5, "alpha"),
-        ("baseline: cublas", "baseline: cuBLAS2", 11, None),
+        ("baseline: cublas", "baseline: cuBLAS", 11, "cublas"),
     ],
 )
 def test_misspellings(sweep, right, wrong, line, nearest):
@@ -120,7 +120,7 @@ def test_misspellings(sweep, right, wrong, line, nearest):
         "sweep:\n  kernel: mine\n  size: 64\n  block: [8]\nbaseline: cublas\n"
     )
     assert sweep(suite).points
-    with pytest.raises(BenchError, match=rf"suite\.yaml:{line}: .*{f'mean .{nearest}.' if nearest else 'cublas'}"):
+    with pytest.raises(BenchError, match=rf"suite\.yaml:{line}: .*mean '{nearest}'"):
         sweep(suite.replace(right, wrong))
 
 

@@ -12,6 +12,7 @@ from bench.report.figures import series, style
 from bench.report.figures.style import Plot
 
 MOST_TICKS = 12
+MOST_UPRIGHT_DIGITS = 48
 MOST_NUMBERED_COLUMNS = 24
 MOST_NUMBERED_ROWS = 14
 
@@ -49,7 +50,10 @@ def draw(analysis: Analysis) -> Plot | None:
         image = axes.imshow(values, cmap="cividis", vmin=0, vmax=100, aspect="auto", interpolation="nearest")
         axes.set_title(name)
         axes.grid(False)
-        wide = isinstance(shares.columns, pd.MultiIndex) or len(shares.columns) * across > MOST_TICKS
+        wide = (
+            isinstance(shares.columns, pd.MultiIndex)
+            or len("".join(map(str, shares.columns))) * across > MOST_UPRIGHT_DIGITS
+        )
         _ticks(axes.xaxis, shares.columns, 2 * MOST_TICKS // across, 90 * wide)
         _ticks(axes.yaxis, shares.index, MOST_TICKS, 0)
         if values.shape[1] * across <= MOST_NUMBERED_COLUMNS and values.shape[0] <= MOST_NUMBERED_ROWS:

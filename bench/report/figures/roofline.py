@@ -122,8 +122,8 @@ def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
                 axes.plot([left, end], [left * value, end * value], **look)
         # The label ends short of the ridge, away from the low intensities where memory-bound kernels gather.
         x = (flats[0].value / slope.top if flats else right) / (right / left) ** 0.03
-        # The lower slope is labelled from below, which keeps two close slopes' labels apart.
-        below = slope is slopes[0] and len(slopes) > 1 and math.log(slopes[1].top / slope.top, top / bottom) < 0.06
+        # The lowest slope is labelled from below, where no other slope can run through the text.
+        below = slope is slopes[0] and len(slopes) > 1
         axes.text(
             x,
             x * (slope.value if below else slope.top) * (top / bottom) ** (-0.012 if below else 0.012),
@@ -156,4 +156,4 @@ def _draw_flats(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
         name = ", ".join(flat.name for flat in group) + ": up to" * (len(group) > 1)
         ridge = f", ridge at {amount(highest.value / slopes[0].value)}" if slopes else ""
         label = Roof(name, highest.measured, highest.datasheet).label(1, "TFLOP/s") + ridge
-        axes.annotate(label, (right, highest.top), (0, 3), textcoords="offset points", ha="right", fontsize=8.5)
+        axes.annotate(label, (right, highest.top), (0, 6), textcoords="offset points", ha="right", fontsize=8.5)
