@@ -34,11 +34,12 @@ def stalls(profile: Profile) -> list[tuple[str, float]]:
     return sorted(((name, each / sum(cycles.values())) for name, each in cycles.items()), key=lambda stall: -stall[1])
 
 
-def ncu_columns(profile: Profile) -> dict[str, Any]:
+def ncu_columns(profile: Profile, unit: str | None) -> dict[str, Any]:
     """Counts are summed over a point's kernels; ratios are the longest kernel's."""
     kernels, metrics = profile.kernels, _longest(profile).metrics
+    flops = counters.FLOPS | (counters.HALF_FLOPS if unit in ("half2", "fp16", "bf16") else {})
     row: dict[str, Any] = {
-        "ncu_flops": round(sum(each * (_total(kernels, metric) or 0) for metric, each in counters.FLOPS.items())),
+        "ncu_flops": round(sum(each * (_total(kernels, metric) or 0) for metric, each in flops.items())),
         "ncu_waves": metrics.get(counters.WAVES),
         "achieved_occupancy_pct": metrics.get(counters.OCCUPANCY_PCT),
         "top_stalls": ", ".join(f"{name} {share:.0%}" for name, share in stalls(profile)[:TOP_STALLS]) or None,
@@ -64,5 +65,5 @@ def nsys_columns(profile: Profile) -> dict[str, Any]:
     }
 
 
-def columns_of(profile: Profile) -> dict[str, Any]:
-    return {} if not profile.kernels else ncu_columns(profile) if profile.tool == "ncu" else nsys_columns(profile)
+def columns_of(profile: Profile, unit: str | None) -> dict[str, Any]:
+    return {} if not profile.kernels else ncu_columns(profile, unit) if profile.tool == "ncu" else nsys_columns(profile)

@@ -114,7 +114,7 @@ class Analysis:
             row |= _launch_columns(result, gpu)
         for tool in ("ncu", "nsys"):
             if profile := self.run.profiles.get((tool, result.key)):
-                row |= profiles.columns_of(profile)
+                row |= profiles.columns_of(profile, result.unit)
         if not time_us:
             return row
         interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations) or (None, None)

@@ -2,15 +2,18 @@
 
 DURATION_NS = "gpu__time_duration.sum"
 TRAFFIC = {"dram": "dram__bytes.sum", "l2": "lts__t_bytes.sum", "l1": "l1tex__t_bytes.sum"}
-# Operations that each counted event stands for. Half-precision instructions work on pairs.
-FLOPS = {
-    f"smsp__sass_thread_inst_executed_op_{width}{operation}_pred_on.sum": lanes * each
-    for width, lanes in (("f", 1), ("d", 1), ("h", 2))
-    for operation, each in (("add", 1), ("mul", 1), ("fma", 2))
-} | {
-    f"sm__ops_path_tensor_src_{source}.sum": 1
-    for source in ("fp16", "bf16_dst_fp32", "tf32_dst_fp32", "fp64", "fp8", "int8")
-}
+
+
+def _arithmetic(width: str, lanes: int) -> dict[str, int]:
+    """The operations that each counted instruction stands for."""
+    each = {"add": lanes, "mul": lanes, "fma": 2 * lanes}
+    return {f"smsp__sass_thread_inst_executed_op_{width}{name}_pred_on.sum": count for name, count in each.items()}
+
+
+_TENSOR_SOURCES = ("fp16", "bf16_dst_fp32", "tf32_dst_fp32", "fp64", "fp8", "int8")
+FLOPS = _arithmetic("f", 1) | _arithmetic("d", 1) | {f"sm__ops_path_tensor_src_{s}.sum": 1 for s in _TENSOR_SOURCES}
+# Kept apart, because the compiler also uses HFMA2 to load constants in kernels that have no 16-bit arithmetic.
+HALF_FLOPS = _arithmetic("h", 2)
 WAVES = "launch__waves_per_multiprocessor"
 OCCUPANCY_PCT = "sm__warps_active.avg.pct_of_peak_sustained_active"
 # For loads and for stores: sectors, requests, and the share of each sector that is used.
@@ -47,6 +50,6 @@ STALLS = {name: f"smsp__average_warps_issue_stalled_{name}_per_issue_active.rati
 
 METRICS = (
     *(DURATION_NS, WAVES, OCCUPANCY_PCT, BANK_CONFLICTS, SHARED_PASSES),
-    *(*TRAFFIC.values(), *FLOPS, *STALLS.values()),
+    *(*TRAFFIC.values(), *FLOPS, *HALF_FLOPS, *STALLS.values()),
     *(metric for metrics in ACCESSES.values() for metric in metrics),
 )

@@ -1,6 +1,5 @@
 """A run as a table for a terminal. Everything that users wrote goes in as Text, never as markup."""
 
-import textwrap
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,7 +14,7 @@ from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.hardware import counters
 from bench.records import FAILURES
-from bench.report.text import printable, text_table
+from bench.report.text import printable, short, text_table
 
 MOST_ROWS = 60
 MOST_REMARKS = 20
@@ -36,7 +35,7 @@ TIMED: Columns = {
 PROFILED: Columns = {
     "µs": TIMED["µs"],
     "nsys µs": ("nsys_us", amount),
-    "kernels": ("nsys_kernels", lambda names: textwrap.shorten(names, 90, placeholder=" …")),
+    "kernels": ("nsys_kernels", lambda names: short(names, 90)),
     "FLOP/declared": ("flops_ratio", "{:.2f}".format),
     **{f"{level.upper()}/declared": (f"{level}_ratio", "{:.2f}".format) for level in counters.TRAFFIC},
     "occ%": ("achieved_occupancy_pct", WHOLE),

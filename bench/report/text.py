@@ -13,6 +13,11 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
 
+def short(text: str, width: int = 34) -> str:
+    text = printable(text)
+    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-width // 2 :]}"
+
+
 def text_table(headings: Sequence[str], rows: Sequence[Sequence[str]]) -> Table:
     """Columns that are empty throughout are left out."""
     kept = [index for index in range(len(headings)) if any(row[index] for row in rows)]

@@ -10,9 +10,9 @@ template <class T> __device__ int count(T x) { return x; }
 __device__ int count(__half2 x) { return (__low2float(x) + __high2float(x)) / 2; }
 
 // A Number of T's own type is read as a constant. Three fp64 operands from registers would cost 8% of the rate.
-template <class T, int Chains, class Number = float>
+template <class T, class Number = float>
 __global__ void chains(int threads, int steps, Number factor, Number addend, int* sums) {
-    constexpr int Unrolled = 512 / Chains;
+    constexpr int Chains = 8, Unrolled = 64;
     T a = from<T>(factor, addend), b = from<T>(addend, factor), x[Chains];
     for (int chain = 0; chain < Chains; ++chain) x[chain] = from<T, Number>(chain, chain);
 #pragma unroll 1

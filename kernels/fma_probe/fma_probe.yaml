@@ -11,15 +11,15 @@ check: {size: block + 5, steps: 128}
 kernels:
   fp32: &chains
     source: chains.cu
-    entry: "chains<float, 8>"
+    entry: chains<float>
     args: [size, steps, 1, 1, sums]
     block: block
     threads: size
     unit: fp32
-  fp64: {<<: *chains, entry: "chains<double, 8, double>", unit: fp64}
+  fp64: {<<: *chains, entry: "chains<double, double>", unit: fp64}
   half2:
     <<: *chains
-    entry: "chains<__half2, 8>"
+    entry: chains<__half2>
     unit: half2
     flops: 4 * 8 * steps * size
     expect:

@@ -1,4 +1,5 @@
-# `size` blocks that each do the same work, bound by three different things. `block` is a power of two from 32 up.
+# `size` blocks that each do the same work, bound by three different things. `block` is a power of two from 32 up,
+# and `steps` a multiple of 128.
 params: {size: sms, block: 256, hops: 2049, steps: 4096, words: 2^16}
 arrays:
   ends: {shape: size, dtype: int32}
@@ -15,11 +16,9 @@ kernels:
     grid: size
     expect: {ends: hops % block}
   fma:
-    source: ../fma_probe/chains.cu
-    # Two chains a thread: a block alone just fills its SM, and blocks finish in a steady order. With eight, they
-    # overtake each other, and which SM ends up with an extra block changes from run to run.
-    entry: chains<float, 2>
-    args: [size * block, steps, 1, 1, sums]
+    source: fma.cu
+    entry: two_chains
+    args: [steps, 1, sums]
     block: block
     grid: size
     expect: {sums: 2 * steps + 1}

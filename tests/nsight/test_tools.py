@@ -155,3 +155,18 @@ def test_recorded_counters_match_our_figures_and_feed_the_findings(root):
     assert transpose.get("padded", set()).isdisjoint({"uncoalesced", "bank conflicts"})
     assert "stalls" in gemm["tiled"]
     assert gemm["naive"].isdisjoint({"uncoalesced"})
+
+
+def test_rows_exported_by_a_real_ncu(root):
+    seen = ncu.parse((root / "tests/nsight/ncu-rows.csv").read_text())
+    run = load_run(root / "results/h100/transpose_ncu.jsonl")
+    assert list(seen) == [point_id(result.key) for result in run.results]
+    for result, (kernel,) in zip(run.results, seen.values(), strict=True):
+        assert result.kernel in kernel.name
+        assert kernel.metrics["dram__bytes.sum"] == pytest.approx(result.bytes, rel=0.1)
+
+
+def test_recorded_nsys_times_stand_beside_ours(root):
+    table = bench.load(root / "results/h100/gemm_nsys.jsonl").query("size == 1024")
+    assert list(table.nsys_kernels[:2]) == ["naive", "tiled"]
+    assert list(table.nsys_us) == pytest.approx(list(table.time_us), rel=0.025)

@@ -10,6 +10,7 @@ from matplotlib.axis import Axis
 from bench.analysis.table import Analysis
 from bench.report.figures import series, style
 from bench.report.figures.style import Plot
+from bench.report.text import short
 
 MOST_TICKS = 12
 MOST_UPRIGHT_DIGITS = 48
@@ -23,9 +24,9 @@ def _ticks(axis: Axis, index: "pd.Index[Any]", most: int, rotation: float) -> No
 
     chosen = range(0, len(index), math.ceil(len(index) / most))
     values = [index[position] if isinstance(index, pd.MultiIndex) else (index[position],) for position in chosen]
-    labels = [style.short(" × ".join(map(name, value)), 22) for value in values]
+    labels = [short(" × ".join(map(name, value)), 22) for value in values]
     axis.set_ticks(chosen, labels, rotation=rotation, fontsize=8)
-    axis.set_label_text(style.short(" × ".join(map(str, index.names))))
+    axis.set_label_text(short(" × ".join(map(str, index.names))))
 
 
 def draw(analysis: Analysis) -> Plot | None:
@@ -40,7 +41,7 @@ def draw(analysis: Analysis) -> Plot | None:
             shares = 100 * times.rdiv(times.min(axis=1), axis=0)
         else:
             continue
-        grids.append((style.short(str(kernel), 22) + ", warm" * (cache == "warm"), shares))
+        grids.append((short(str(kernel), 22) + ", warm" * (cache == "warm"), shares))
     if not (shown := grids[: style.MOST_PANELS]):
         return None
     figure, all_axes = style.panels(analysis, "block size", len(shown), height=4.4)

@@ -14,7 +14,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.analysis.table import Analysis
-from bench.report.text import printable
+from bench.report.text import short
 
 # Okabe and Ito's colours, which stay apart in the common kinds of colour blindness. Markers differ too.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
@@ -45,11 +45,6 @@ class Plot:
     name: str
     caption: str
     figure: Figure
-
-
-def short(text: str, width: int = 34) -> str:
-    text = printable(text)
-    return text if len(text) <= width else f"{text[: width // 2 - 1]}…{text[-width // 2 :]}"
 
 
 def panels(analysis: Analysis, what: str, count: int = 1, height: float = 5.2) -> tuple[Figure, list[Axes]]:

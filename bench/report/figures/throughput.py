@@ -7,6 +7,7 @@ from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.report.figures import series, style
 from bench.report.figures.style import Plot
+from bench.report.text import short
 
 MOST_MARKERS = 40
 MOST_BARS = 24
@@ -39,12 +40,12 @@ def draw(analysis: Analysis) -> Plot | None:
         if low > 0 and high / low >= 8:
             axes.set(xscale="log", xlim=style.padded((low, high), 1.3))
             style.plain_log_ticks(axes.xaxis, 2)
-        axes.set(xlabel=style.short(along), ylabel=measure)
+        axes.set(xlabel=short(along), ylabel=measure)
     else:
         lines = sorted(lines, key=lambda line: line.rows[rate].iloc[0])[-MOST_BARS:]
         values, colours = [line.rows[rate].iloc[0] for line in lines], [looks[line.kernel]["color"] for line in lines]
         axes.bar_label(axes.barh(range(len(lines)), values, 0.6, color=colours), fmt=amount, padding=3)
-        axes.set_yticks(range(len(lines)), [style.short(line.label) for line in lines])
+        axes.set_yticks(range(len(lines)), [short(line.label) for line in lines])
         axes.set(xlabel=measure, ylim=(-1, len(lines)))
         figure.set_figheight(min(2 + 0.3 * len(lines), 7))
 

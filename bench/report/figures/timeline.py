@@ -10,6 +10,7 @@ from bench.analysis.table import Analysis
 from bench.records import Timeline
 from bench.report.figures import style
 from bench.report.figures.style import Plot
+from bench.report.text import short
 
 FIRST_WAVE, LATER, IDLE = style.COLOURS[5], style.COLOURS[0], "#F6D8A8"
 # A timeline with about a wave and a third shows a tail best.
@@ -50,7 +51,7 @@ def draw(analysis: Analysis) -> Plot | None:
         axes.axvspan(start.max(), end.max(), color=IDLE, lw=0, zorder=0)
         disturbance = table["trace_disturbance_pct"].iloc[row]
         axes.set_title(
-            f"{style.short(result.kernel, 18)}, {len(sm):,} blocks\ntracing changed its time by {disturbance:+.1f}%"
+            f"{short(result.kernel, 18)}, {len(sm):,} blocks\ntracing changed its time by {disturbance:+.1f}%"
         )
         axes.set(xlabel="µs", ylabel="SM", xlim=(0, end.max()), ylim=(0, run.gpu.sms))
         axes.grid(False)
