@@ -31,12 +31,15 @@ def run(
     The options are those of `bench run`; each setting is written as for --set. A point that fails is a row with its
     status and reason. Bad input or an unusable machine raises BenchError.
     """
-    from bench.workflows.run import Options, choose_target, run_suites
+    from bench.workflows.results import joined_table
+    from bench.workflows.run import Options, choose_targets, run_suites
 
     listed = [settings] if isinstance(settings, str) else settings
     options = Options(listed, Path(out) if out else None, Path(resume) if resume else None, trace)
-    (path,) = run_suites([suite], choose_target(device), options)
-    return load(path)
+    paths = run_suites([suite], choose_targets(device), options)
+    table = joined_table(paths)
+    table.attrs["path"] = str(paths[0])
+    return table
 
 
 def load(path: str | Path) -> pd.DataFrame:

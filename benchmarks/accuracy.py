@@ -101,7 +101,7 @@ def main() -> int:
         runs = [
             load_run(path)
             for suite, settings, _, _ in SUITES
-            for path in run_suites([suite], Target(), Options(settings, Path(scratch, f"{suite.stem}.jsonl")))
+            for path in run_suites([suite], [Target()], Options(settings, Path(scratch, f"{suite.stem}.jsonl")))
         ]
     reference, misses = Reference(runs[0].gpu), 0
     print(f"{runs[0].gpu.name}\n\n| kernel | n | cache | CUPTI µs | bench µs | error µs | error % | within |")

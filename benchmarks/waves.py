@@ -27,7 +27,7 @@ RANDOM_GRIDS = 60
 
 def measure(suite: str | Path, settings: list[str], trace: bool = False) -> Analysis:
     with tempfile.TemporaryDirectory() as scratch:
-        (path,) = run_suites([suite], Target(), Options(settings, Path(scratch, "run.jsonl"), trace=trace))
+        (path,) = run_suites([suite], [Target()], Options(settings, Path(scratch, "run.jsonl"), trace=trace))
         return Analysis(load_run(path))
 
 

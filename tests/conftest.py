@@ -2,6 +2,7 @@ import os
 import subprocess
 import sys
 import textwrap
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -13,6 +14,7 @@ from bench.hardware.cards import named_gpu
 from bench.runner.points import Runner
 from bench.runner.supervisor import Supervisor
 from bench.store.reader import load_run
+from bench.store.writer import open_run
 from bench.suite.load import load_suite
 from bench.suite.sweep import Sweep
 
@@ -121,6 +123,27 @@ def root():
 def recorded():
     """A real H100 run, by name."""
     return lambda name: load_run(ROOT / "results/h100" / f"{name}.jsonl")
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(run, name):
+        with open_run(tmp_path / name, resume=False) as writer:
+            for record in (run.header, *run.segments, *run.ceilings.values(), *run.results, *run.traces.values()):
+                writer.append(record)
+        return tmp_path / name
+
+    return save
+
+
+@pytest.fixture
+def scaled():
+    """A result whose times are all multiplied by a factor."""
+
+    def scaled(result, factor):
+        return replace(result, time_us=result.time_us * factor, samples_us=tuple(s * factor for s in result.samples_us))
+
+    return scaled
 
 
 @pytest.fixture

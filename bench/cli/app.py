@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from bench.cli import check, device, export, init, profile, report, run, sanitize, schema
+from bench.cli import check, compare, device, export, history, init, nightly, profile, report, run, sanitize, schema
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -15,7 +15,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, check, report, export, device, profile, sanitize, init, schema):
+for module in (run, check, report, export, compare, nightly, history, device, profile, sanitize, init, schema):
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 

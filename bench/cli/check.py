@@ -28,4 +28,4 @@ def check(
     from bench.workflows.run import Options
 
     options = Options(settings or (), out, resume, emit=emit or (), points=points or ())
-    run_and_present(suites, Target(emulated=named_gpu(gpu)), options, not no_report)
+    run_and_present(suites, [Target(emulated=named_gpu(gpu))], options, not no_report)

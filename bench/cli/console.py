@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.markup import escape
@@ -12,6 +13,9 @@ from rich.table import Table
 
 from bench.report.text import printable
 from bench.workflows.progress import Observer, Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # Wider than any table: a terminal may wrap a row, but no number is ever cut short.
 UNBOUNDED = 10_000
@@ -25,6 +29,13 @@ def show(view: Iterable[RenderableType]) -> None:
     console = Console(width=UNBOUNDED, highlight=False)
     for part in view:
         console.print(part, soft_wrap=not isinstance(part, Table))
+
+
+def write_table(table: "pd.DataFrame", form: str) -> None:
+    from bench.report.export import FORMATS
+
+    sys.stdout.buffer.write(FORMATS[form](table).encode(errors="replace"))
+    sys.stdout.flush()
 
 
 @contextmanager

@@ -1,9 +1,17 @@
 """Arguments and options that several commands take."""
 
+from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+
+class Format(StrEnum):
+    csv = "csv"
+    json = "json"
+    markdown = "markdown"
+
 
 Suites = Annotated[list[str], Argument(metavar="SUITE...", help="A YAML file, or a bundled suite's name.")]
 Suite = Annotated[str, Argument(metavar="SUITE", help="A YAML file, or a bundled suite's name.")]
@@ -18,3 +26,7 @@ NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
 Resume = Annotated[Path | None, Option(metavar="FILE", help="Add what is missing or changed to this run.")]
 Points = Annotated[list[str] | None, Option("--point", metavar="ID", help="Only this point; a failure prints its id.")]
 Index = Annotated[int, Option("--device", metavar="N", help="The GPU.")]
+Form = Annotated[Format | None, Option("--format", help="Default: a short view in a terminal, and otherwise csv.")]
+Floor = Annotated[float, Option(metavar="PERCENT", min=0.01, help="The least change that counts.")]
+JUnit = Annotated[Path | None, Option(metavar="FILE", help="Write the verdicts as JUnit XML.")]
+Summary = Annotated[Path | None, Option(metavar="FILE", help="Append a Markdown summary, as for a pull request.")]

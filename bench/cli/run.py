@@ -12,21 +12,31 @@ def run(
     points: Points = None,
     out: Out = None,
     no_report: NoReport = False,
-    device: Annotated[str, Option(metavar="N|auto", help="The GPU. auto does a dry run if there is no driver.")] = "0",
+    device: Annotated[
+        str, Option(metavar="N|all|auto", help="The GPU, or all of them. auto does a dry run if there is no driver.")
+    ] = "0",
     resume: Resume = None,
     trace: Annotated[bool, Option("--trace", help="Also record when and on which SM each block runs.")] = False,
-    debug: Annotated[
-        bool, Option("--debug", help="Run each point once in this process, built with -G. No timing.")
-    ] = False,
+    debug: Annotated[bool, Option("--debug", help="Run each point once in this process, built with -G.")] = False,
+    slurm: Annotated[bool, Option("--slurm", help="Share the problems between Slurm jobs of one GPU each.")] = False,
+    jobs: Annotated[int, Option(min=1, help="With --slurm: how many jobs.")] = 4,
+    minutes: Annotated[int, Option(min=1, help="With --slurm: each job's time limit.")] = 60,
+    partition: Annotated[str | None, Option(help="With --slurm: the partition.")] = None,
+    gpu_type: Annotated[str | None, Option(help="With --slurm: the type in --gres=gpu:TYPE:1.")] = None,
 ) -> None:
     """Verify and time every point on a GPU, and write a report."""
-    from bench.cli.suites import debug_and_present, run_and_present
-    from bench.workflows.run import Options, choose_target
+    from bench.cli.suites import debug_and_present, run_and_present, submit_and_present
+    from bench.workflows.run import Options, choose_targets
+    from bench.workflows.slurm import Cluster
 
     options = Options(settings or (), out, resume, trace, points=points or ())
-    if debug and (out or resume or trace):
-        raise BenchError("--debug saves nothing, so it takes no --out, --resume or --trace.")
+    if debug and (out or resume or trace or slurm):
+        raise BenchError("--debug saves nothing and runs here, so it takes no --out, --resume, --trace or --slurm.")
+    if (partition or gpu_type) and not slurm:
+        raise BenchError("--partition and --gpu-type go with --slurm.")
     if debug:
-        debug_and_present(suites, choose_target(device), options)
+        debug_and_present(suites, choose_targets(device)[0], options)
+    elif slurm:
+        submit_and_present(suites, device, Cluster(jobs, minutes, partition, gpu_type), options, not no_report)
     else:
-        run_and_present(suites, choose_target(device), options, not no_report)
+        run_and_present(suites, choose_targets(device), options, not no_report)

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,18 +14,33 @@ from bench.report.text import printable
 from bench.suite.plan import point_id
 from bench.workflows.debug import debug_suites
 from bench.workflows.emit import code_folder
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import Options, load_suites, run_each
+from bench.workflows.slurm import Cluster, run_on_slurm
 
 
-def run_and_present(suites: Sequence[str], target: Target, options: Options, with_report: bool) -> None:
-    if target.emulated:
-        say(f"Dry run for {target.emulated.name}: nothing is timed.")
-    with progress_bar() as observe, closing(run_suites(suites, target, options, observe)) as running:
-        paths = list(running)
-    passed = [present(suite, path, target, options, with_report) for suite, path in zip(suites, paths, strict=True)]
-    if target.emulated:
+def run_and_present(suites: Sequence[str], targets: Sequence[Target], options: Options, with_report: bool) -> None:
+    if card := targets[0].emulated:
+        say(f"Dry run for {card.name}: nothing is timed.")
+    with progress_bar() as observe:
+        runs = run_each(suites, targets, options, observe)
+    passed = [present(run.suite, run.path, run.target, options, with_report) for run in runs]
+    if card:
         say("Nothing was timed: that takes `bench run` on a GPU.")
     raise typer.Exit(0 if all(passed) else 1)
+
+
+def submit_and_present(
+    suites: Sequence[str], device: str, cluster: Cluster, options: Options, with_report: bool
+) -> None:
+    load_suites(suites, options)
+    passed = True
+    for suite in suites:
+        with progress_bar() as observe:
+            path, lost = run_on_slurm(suite, device, cluster, options, observe)
+        passed &= present(suite, path, Target(), options, with_report) and not lost
+        if lost:
+            say(f"{' '.join(lost)} For the missing points, add --resume {path}")
+    raise typer.Exit(0 if passed else 1)
 
 
 def present(suite: str, path: Path, target: Target, options: Options, with_report: bool) -> bool:

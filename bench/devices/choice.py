@@ -27,6 +27,14 @@ def driver_installed() -> bool:
     return True
 
 
+def count_gpus() -> int:
+    """Those that CUDA_VISIBLE_DEVICES leaves visible. Counting creates no context."""
+    if not driver_installed():
+        return 0
+    driver = toolkit.cuda_module("cuda.bindings.driver")
+    return 0 if driver.cuInit(0)[0] else int(driver.cuDeviceGetCount()[1])
+
+
 def open_device(target: Target) -> Device:
     """Imports only the device that is asked for."""
     if target.emulated:

@@ -2,12 +2,13 @@
 
 import base64
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import matplotlib
+import pandas as pd
 import yaml
 
 from bench.analysis import profiles, summary
@@ -33,31 +34,22 @@ UNTIMED_COLUMNS = (
 )
 
 
-def plots(analysis: Analysis) -> Iterator[Plot]:
+def styled(drawing: Iterable[Plot | None]) -> Iterator[Plot]:
     """Draw or save each plot before asking for the next: the style holds only meanwhile."""
     with matplotlib.rc_context(style.RC), warnings.catch_warnings():
         # A name in a script that the font lacks shows as boxes in a figure, and whole in the page's text.
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
-        yield from filter(None, (figure.draw(analysis) for figure in FIGURES))
+        yield from filter(None, drawing)
 
 
-def write_report(analyses: Sequence[Analysis], folder: Path) -> Path:
+def plots(analysis: Analysis) -> Iterator[Plot]:
+    return styled(figure.draw(analysis) for figure in FIGURES)
+
+
+def save_plots(drawn: Iterable[Plot], folder: Path, prefix: str) -> list[dict[str, str]]:
     folder.mkdir(parents=True, exist_ok=True)
-    runs = [
-        _section(analysis, folder, f"{number}-" if len(analyses) > 1 else "")
-        for number, analysis in enumerate(analyses, 1)
-    ]
-    loader = jinja2.PackageLoader("bench.report", "templates")
-    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
-    page = folder / "report.html"
-    text = environment.get_template("report.html").render(runs=runs, headings=card.CEILING_HEADINGS, failures=FAILURES)
-    page.write_text(text, "utf-8", "replace")
-    return page
-
-
-def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
-    run, figures = analysis.run, []
-    for plot in plots(analysis):
+    figures = []
+    for plot in drawn:
         picture = folder / f"{prefix}{plot.name}.png"
         plot.figure.savefig(picture, dpi=DPI)
         plot.figure.set_layout_engine("none")  # The layout is done, and doing it again is half the cost.
@@ -65,10 +57,36 @@ def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
         figures.append(
             {"name": plot.name, "caption": plot.caption, "png": base64.b64encode(picture.read_bytes()).decode()}
         )
+    return figures
+
+
+def table_data(table: pd.DataFrame, axes: Sequence[str]) -> dict[str, Any]:
+    """For table.js. Axis values are shown as they are, and other numbers to four digits."""
+    table = table.dropna(axis="columns", how="all")
+    rounded = table.round({name: 4 for name in table.columns if name not in axes})
+    return {"columns": list(table.columns), "axes": list(axes), "rows": plain_rows(rounded)}
+
+
+def render(template: str, folder: Path, **values: Any) -> Path:
+    loader = jinja2.PackageLoader("bench.report", "templates")
+    environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
+    page = folder / "report.html"
+    page.write_text(environment.get_template(template).render(values), "utf-8", "replace")
+    return page
+
+
+def write_report(analyses: Sequence[Analysis], folder: Path) -> Path:
+    runs = [
+        _section(analysis, folder, f"{number}-" if len(analyses) > 1 else "")
+        for number, analysis in enumerate(analyses, 1)
+    ]
+    return render("report.html", folder, runs=runs, headings=card.CEILING_HEADINGS, failures=FAILURES)
+
+
+def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
+    run = analysis.run
     columns = ["kernel", *analysis.axes.values(), *(TIMED_COLUMNS if run.timed else UNTIMED_COLUMNS)]
     columns += ["flops", "bytes", *profiles.COLUMNS] if run.profiles else []
-    table = analysis.table[columns].dropna(axis="columns", how="all")
-    rounded = table.round({name: 4 for name in table.columns if name not in analysis.axes.values()})
     remarks = summary.remarks(analysis)
     return {
         "run": run,
@@ -76,8 +94,8 @@ def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
         "cautions": summary.cautions(analysis),
         "verdicts": summary.verdicts(analysis),
         "findings": findings(analysis),
-        "figures": figures,
-        "table": {"columns": list(table.columns), "axes": list(analysis.axes.values()), "rows": plain_rows(rounded)},
+        "figures": save_plots(plots(analysis), folder, prefix),
+        "table": table_data(analysis.table[columns], list(analysis.axes.values())),
         "remarks": remarks[:MOST_REMARKS],
         "more_remarks": max(len(remarks) - MOST_REMARKS, 0),
         "limits": card.limits(run.gpu),

@@ -125,13 +125,17 @@ class Supervisor:
             self._conditions = message
         return self._worker, self._conditions
 
-    def run(self, task: Task) -> Outcome:
+    def run(self, task: Task, retry: bool = True) -> Outcome:
         worker, _ = self._ready()
         try:
             worker.connection.send(task)
             outcome = self._await(worker, task)
         except (EOFError, ConnectionError):
             outcome = Outcome("crashed", worker.cause_of_death())
+            if retry and -worker.process.returncode in (signal.SIGKILL, signal.SIGTERM):
+                # No kernel sends these. If a scheduler is ending the whole job, the point must not be blamed.
+                self.stop(gently=False)
+                return self.run(task, retry=False)
         except BaseException:
             self.stop(gently=False)
             raise

@@ -16,7 +16,7 @@ from bench.store.reader import ADAPTERS, FORMAT
 
 
 def now() -> str:
-    return datetime.now(UTC).isoformat(timespec="seconds")
+    return datetime.now(UTC).isoformat(timespec="milliseconds")
 
 
 def new_header(suite: SuiteInfo) -> Header:
@@ -45,8 +45,11 @@ class RunWriter:
                 f"make room, then add --resume {self.path}."
             ) from None
 
-    def mend_last_line(self) -> None:
-        """Drop a line that a crash cut short. One that lacks only its line break is kept."""
+    def begin(self, header: Header | None) -> None:
+        """Start a new run; or with None, go to the end of one, and drop a last line that a crash cut short."""
+        if header:
+            self.append(header)
+            return
         data = self._file.readall()
         tail = data.rpartition(b"\n")[2]
         try:

@@ -81,17 +81,15 @@ class Sweep:
             raise suite.file.error("no point passes `where`, so there is nothing to run.")
         swept = list(dict.fromkeys(name for name in axes if name not in SPECIAL_AXES))
         self._check_used(swept)
-        problems: dict[object, list[Point]] = {}
-        for point in points.values():
-            problems.setdefault(_problem(point), []).append(point)
-        self.points = [point for group in problems.values() for point in group]
+        problems = by_problem(points.values())
+        self.points = [point for group in problems for point in group]
         shown = tuple(str(name) for name in swept if any(name in point.params for point in self.points))
         self.info = SuiteInfo(
             name=suite.name,
             definition=suite.definition,
             settings=suite.settings,
             axes=shown,
-            size_axes=tuple(axis for axis in shown if all(_constant(axis, group) for group in problems.values())),
+            size_axes=tuple(axis for axis in shown if all(_constant(axis, group) for group in problems)),
             baseline=suite.spec.baseline and str(suite.spec.baseline),
         )
 
@@ -205,6 +203,13 @@ class Sweep:
 
 
 _NOTHING = Expression(Text("0"))
+
+
+def by_problem(points: Iterable[Point]) -> list[list[Point]]:
+    problems: dict[object, list[Point]] = {}
+    for point in points:
+        problems.setdefault(_problem(point), []).append(point)
+    return list(problems.values())
 
 
 def _problem(point: Point) -> object:

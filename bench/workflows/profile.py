@@ -23,7 +23,7 @@ def profile_suite(
 ) -> tuple[Path, list[Path]]:
     """The run file, whose times come from the pass with no profiler; and the tool's own reports."""
     tools.find(tool)
-    (path,) = run_suites([suite], target, options, observe)
+    (path,) = run_suites([suite], [target], options, observe)
     timed = [result for result in load_run(path).results if result.status == "ok"]
     # ncu flushes the caches for all the kernels of a capture or for none.
     groups = (
@@ -42,7 +42,7 @@ def profile_suite(
                 f"{report} holds none of the suite's kernels. Is {tool} as new as the driver? The times are in {path}."
             )
         with open_run(path, resume=True) as writer:
-            writer.mend_last_line()
+            writer.begin(None)
             for result in results:
                 kernels = tuple(seen.get(point_id(result.key), ()))
                 writer.append(Profile(tool=tool, key=result.key, code_hash=result.code_hash, kernels=kernels))

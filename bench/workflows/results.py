@@ -1,13 +1,14 @@
 """From run files to tables and reports. Nothing here needs CUDA."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import pandas as pd
 
+from bench.analysis.comparison import best_choices
 from bench.analysis.table import LEADING, Analysis
 from bench.errors import BenchError
-from bench.store.names import run_name
+from bench.store.names import file_stem, run_name
 from bench.store.reader import load_run
 
 
@@ -30,3 +31,22 @@ def report(analyses: Sequence[Analysis], folder: Path | None = None) -> Path:
         return write_report(analyses, folder or Path("reports", name))
     except OSError as error:
         raise BenchError(f"{error.filename}: cannot be written: {error.strerror}. Try `bench report --out`.") from None
+
+
+def comparison_report(
+    base: Analysis, others: Sequence[Analysis], table: pd.DataFrame, sentences: Sequence[str]
+) -> Path:
+    from bench.report.figures import cards
+    from bench.report.verdicts import write_page
+
+    elsewhere = [other for other in others if other.run.gpu.name != base.run.gpu.name]
+
+    def drawing() -> Iterator[object]:
+        yield cards.rooflines([base, *elsewhere]) if elsewhere else None
+        yield from (cards.speedups(base, other, table) for other in others)
+
+    tunings = {
+        f"Best choices: {base.run.gpu.name} (base) and {o.run.gpu.name}": best_choices(base, o) for o in elsewhere
+    }
+    folder = Path("reports", f"{run_name(others[0].run.header)}-against-{file_stem(base.run.header.id)[:6]}")
+    return write_page(f"{base.run.suite.name}: comparison", table, sentences, drawing(), tunings, folder)

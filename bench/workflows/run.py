@@ -1,22 +1,24 @@
 """Running suites into run files, on a GPU or as a dry run."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.devices.choice import Target, driver_installed
+from bench.devices.choice import Target, count_gpus, driver_installed
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
 from bench.records import Conditions, Run
 from bench.runner.points import Runner
 from bench.runner.supervisor import Supervisor
-from bench.store.names import run_name
+from bench.runner.team import share_points
+from bench.store.names import file_stem, run_name
 from bench.store.reader import load_run
 from bench.store.writer import RunWriter, new_header, open_run
 from bench.suite.load import Suite, load_suite
 from bench.suite.plan import Point
 from bench.suite.scope import NeedsCardError
-from bench.suite.sweep import Sweep
+from bench.suite.sweep import Sweep, by_problem
 from bench.workflows.ceilings import ceilings_for, needed_by
 from bench.workflows.emit import emit_code
 from bench.workflows.progress import Observer, Progress, quietly
@@ -25,7 +27,11 @@ from bench.workflows.provenance import new_segment
 
 @dataclass(frozen=True)
 class Options:
-    """`emit` names the kinds of code to write beside the run file: ptx, sass. `points` are ids; none means all."""
+    """`emit` names the kinds of code to write beside the run file: ptx, sass. `points` are ids; none means all.
+
+    With `again`, resuming measures even what the run already holds. `shard` is (index, count) of a share of the
+    problems, and `done_in` another run, whose points are left out as resuming would.
+    """
 
     settings: Sequence[str] = ()
     out: Path | None = None
@@ -33,6 +39,9 @@ class Options:
     trace: bool = False
     emit: Sequence[str] = ()
     points: Sequence[str] = ()
+    again: bool = False
+    shard: tuple[int, int] | None = None
+    done_in: Path | None = None
 
     def selection(self) -> list[str]:
         """The command-line options that choose the same points."""
@@ -40,27 +49,61 @@ class Options:
         return words + [word for point in self.points for word in ("--point", point)]
 
 
-def choose_target(device: int | str) -> Target:
+def choose_targets(device: int | str) -> list[Target]:
     if device == "auto":
-        return Target() if driver_installed() else Target(emulated=named_gpu(DEFAULT_CARD))
+        return [Target() if driver_installed() else Target(emulated=named_gpu(DEFAULT_CARD))]
+    if device == "all":
+        # With none, opening the first says what is wrong.
+        return [Target(index) for index in range(count_gpus() or 1)]
     if not str(device).isdecimal():
-        raise BenchError(f"--device takes a GPU's number or auto, not '{device}'.")
-    return Target(int(device))
+        raise BenchError(f"--device takes a GPU's number, all or auto, not '{device}'.")
+    return [Target(int(device))]
+
+
+@dataclass(frozen=True)
+class Finished:
+    """`suite` is the name or path that was given."""
+
+    suite: str
+    target: Target
+    path: Path
+
+
+def run_each(
+    names: Sequence[str | Path], targets: Sequence[Target], options: Options, observe: Observer = quietly
+) -> list[Finished]:
+    """A run for each suite and GPU model. No suite starts until all have been found good."""
+    suites = load_suites(names, options)
+    with ExitStack() as stack:
+        supervisors = [stack.enter_context(Supervisor(target)) for target in targets]
+        first = [evaluate(suite, supervisors[0]) for suite in suites]
+        teams: dict[str, list[Runner]] = {}
+        for supervisor in supervisors:
+            runner = stack.enter_context(Runner(supervisor))
+            teams.setdefault(runner.gpu.name, []).append(runner)
+        if options.resume and len(teams) > 1:
+            model = load_run(options.resume).gpu.name
+            teams = {model: teams.get(model) or next(iter(teams.values()))}
+        plans = []
+        for model, team in teams.items():
+            leader, own = team[0].supervisor, options
+            if options.out and len(teams) > 1:
+                own = replace(options, out=options.out.with_stem(f"{options.out.stem}-{file_stem(model)}"))
+            sweeps = first if leader is supervisors[0] else [evaluate(suite, leader) for suite in suites]
+            plans += [(str(name), team, sweep, own) for name, sweep in zip(names, sweeps, strict=True)]
+        return [
+            Finished(name, team[0].supervisor.target, _run_sweep(team, sweep, own, observe))
+            for name, team, sweep, own in plans
+        ]
 
 
 def run_suites(
-    names: Sequence[str | Path], target: Target, options: Options, observe: Observer = quietly
-) -> Generator[Path, None, None]:
-    """Yields each suite's run file when it is complete. No suite starts until all have been found good."""
-    suites = _load(names, options)
-    with Supervisor(target) as supervisor:
-        sweeps = [evaluate(suite, supervisor) for suite in suites]
-        with Runner(supervisor) as runner:
-            for sweep in sweeps:
-                yield _run_sweep(runner, sweep, options, observe)
+    names: Sequence[str | Path], targets: Sequence[Target], options: Options, observe: Observer = quietly
+) -> list[Path]:
+    return [finished.path for finished in run_each(names, targets, options, observe)]
 
 
-def _load(names: Sequence[str | Path], options: Options) -> list[Suite]:
+def load_suites(names: Sequence[str | Path], options: Options) -> list[Suite]:
     out, resume = options.out, options.resume
     if out and resume:
         raise BenchError("--resume adds to its own file. Leave out --out.")
@@ -81,49 +124,50 @@ def evaluate(suite: Suite, supervisor: Supervisor) -> Sweep:
 
 
 def chosen_points(sweep: Sweep, options: Options) -> list[Point]:
+    """In the order in which they were asked for."""
     if not options.points:
         return sweep.points
-    wanted = set(options.points)
-    points = [point for point in sweep.points if point.id in wanted]
-    if unknown := wanted - {point.id for point in points}:
+    known = {point.id: point for point in sweep.points}
+    if unknown := set(options.points) - known.keys():
         raise BenchError(
             f"'{sweep.info.name}' has no point {min(unknown)}. Use the --set options that it was run with."
         )
-    return points
+    return [known[point] for point in dict.fromkeys(options.points)]
 
 
 class Segments:
-    """Starts a new segment whenever the conditions have changed."""
+    """Starts a new segment for each card, and whenever the conditions on one have changed."""
 
     def __init__(self, writer: RunWriter, sweep: Sweep, earlier: Run | None) -> None:
         self._writer = writer
         self._folder = sweep.suite.file.folder
         self._changed = sweep.info if earlier and earlier.suite != sweep.info else None
-        self._index = max(segment.index for segment in earlier.segments) if earlier else -1
-        self._conditions: Conditions | None = None
+        self._last = max(segment.index for segment in earlier.segments) if earlier else -1
+        self._current: dict[str | None, tuple[Conditions, int]] = {}
 
     def index(self, conditions: Conditions) -> int:
-        if conditions != self._conditions:
-            self._index, self._conditions = self._index + 1, conditions
-            self._writer.append(new_segment(self._index, conditions, self._folder, self._changed))
+        if conditions != self._current.get(conditions.card_id, (None, 0))[0]:
+            self._last += 1
+            self._current[conditions.card_id] = conditions, self._last
+            self._writer.append(new_segment(self._last, conditions, self._folder, self._changed))
             self._changed = None
-        return self._index
+        return self._current[conditions.card_id][1]
 
 
-def _run_sweep(runner: Runner, sweep: Sweep, options: Options, observe: Observer) -> Path:
-    header, supervisor = new_header(sweep.info), runner.supervisor
+def _run_sweep(team: Sequence[Runner], sweep: Sweep, options: Options, observe: Observer) -> Path:
+    header, runner = new_header(sweep.info), team[0]
     path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
     earlier = load_run(path) if options.resume else None
     points = chosen_points(sweep, options)
-    if earlier:
-        points = _still_to_do(runner, sweep.info.name, points, earlier, path)
+    if options.shard:
+        index, count = options.shard
+        points = [point for problem in by_problem(points)[index::count] for point in problem]
+    if (done_in := options.resume or options.done_in) and not options.again:
+        points = _still_to_do(runner, sweep.info.name, points, earlier or load_run(done_in), done_in)
     with open_run(path, resume=bool(earlier)) as writer:
-        if earlier:
-            writer.mend_last_line()
-        else:
-            writer.append(header)
+        writer.begin(None if earlier else header)
         segments = Segments(writer, sweep, earlier)
-        segments.index(supervisor.conditions)
+        segments.index(runner.supervisor.conditions)
         runner.builds.start(points, "plan")
         if not runner.emulating:
             held = earlier.ceilings.keys() if earlier else set()
@@ -131,9 +175,10 @@ def _run_sweep(runner: Runner, sweep: Sweep, options: Options, observe: Observer
                 if ceiling.name not in held:
                     writer.append(ceiling)
         observe(Progress(sweep.info.name, 0, len(points), path))
-        for done, result in enumerate(runner.run_points(sweep, points), 1):
-            writer.append(replace(result, segment=segments.index(supervisor.conditions)))
-            observe(Progress(sweep.info.name, done, len(points), path))
+        with closing(share_points(team, sweep, points)) as results:
+            for done, (result, conditions) in enumerate(results, 1):
+                writer.append(replace(result, segment=segments.index(conditions)))
+                observe(Progress(sweep.info.name, done, len(points), path))
         if options.trace and not runner.emulating:
             _trace(runner, sweep, writer, observe)
     emit_code(runner, sweep, options.emit, path)

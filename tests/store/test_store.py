@@ -9,17 +9,13 @@ import bench
 from bench.errors import BenchError
 from bench.store.paths import without_paths
 from bench.store.reader import load_run
-from bench.store.writer import open_run
 
 # Written on an H100 by the release that introduced format 1. It is never regenerated.
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
 
 
-def test_format_1_opens_whole(tmp_path):
-    run, copy = load_run(FORMAT_1), tmp_path / "copy.jsonl"
-    with open_run(copy, resume=False) as writer:
-        for record in (run.header, *run.segments, *run.ceilings.values(), *run.results, *run.traces.values()):
-            writer.append(record)
+def test_format_1_opens_whole(save):
+    copy = save(load_run(FORMAT_1), "copy.jsonl")
     before, after = ([json.loads(line) for line in path.read_text().splitlines()] for path in (FORMAT_1, copy))
     assert {record["type"] for record in before} == {"header", "segment", "ceiling", "point", "trace"}
     assert len(before) == len(after)

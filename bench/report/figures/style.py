@@ -48,13 +48,16 @@ class Plot:
 
 
 def panels(analysis: Analysis, what: str, count: int = 1, height: float = 5.2) -> tuple[Figure, list[Axes]]:
-    """A titled figure with up to three panels in a row."""
+    run = analysis.run
+    marked = "" if run.timed else " (calculated, not measured)"
+    return titled(f"{short(run.suite.name, 24)} on {short(run.gpu.name, 28)}: {what}{marked}", count, height)
+
+
+def titled(title: str, count: int = 1, height: float = 5.2) -> tuple[Figure, list[Axes]]:
+    """A figure with up to three panels in a row."""
     columns = count if count <= 3 else 2 if count == 4 else 3
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(10, height if rows == 1 else 0.75 * height * rows), layout="constrained")
-    run = analysis.run
-    marked = "" if run.timed else " (calculated, not measured)"
-    title = f"{short(run.suite.name, 24)} on {short(run.gpu.name, 28)}: {what}{marked}"
     figure.suptitle(title, x=0.01, ha="left", fontweight="bold", fontsize=11)
     return figure, [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
 

@@ -1,0 +1,132 @@
+"""Two runs, point by point: a verdict on one GPU model, and ratios across two."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import pandas as pd
+
+from bench.analysis import verdicts
+from bench.analysis.table import Analysis
+from bench.records import Result
+
+SAME_GPU = ("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup", "reason")
+ACROSS_GPUS = ("base_sol_pct", "sol_pct", "predicted_speedup", "scaling_pct")
+# Below this share of the speedup that the hardware predicts, a kernel has failed to scale.
+SCALED_PCT = 90
+
+
+def identity(analysis: Analysis, result: Result) -> dict[str, Any]:
+    run = analysis.run
+    axes = {
+        f"param_{axis}" if axis in (*SAME_GPU, *ACROSS_GPUS) else column: result.params.get(axis)
+        for axis, column in analysis.axes.items()
+    }
+    return {"suite": run.suite.name, "gpu": run.gpu.name, "kernel": result.kernel, **axes, "cache": result.cache}
+
+
+def frame(rows: Sequence[dict[str, Any]], last: Sequence[str]) -> pd.DataFrame:
+    """The points' own columns, with whole numbers kept whole, and then `last`."""
+    first = [name for name in dict.fromkeys(name for row in rows for name in row) if name not in (*last, "cache")]
+    table = pd.DataFrame(rows, columns=[*first, "cache", *last])
+    return table.assign(**{name: table[name].convert_dtypes() for name in first})
+
+
+def pairs(base: Sequence[Result], other: Sequence[Result]) -> Iterator[tuple[int | None, int | None]]:
+    """Rows of the two, joined on their keys; and what is left over, on all of the key but the cache state."""
+
+    def without_cache(result: Result) -> tuple[str, str]:
+        return result.kernel, result.key.rpartition(f'" {result.cache}')[2]
+
+    rows, keys = {result.key: row for row, result in enumerate(base)}, {result.key for result in other}
+    left = {without_cache(result): row for row, result in enumerate(base) if result.key not in keys}
+    matched = set()
+    for row, result in enumerate(other):
+        match = rows[result.key] if result.key in rows else left.pop(without_cache(result), None)
+        matched.add(match)
+        yield match, row
+    yield from ((row, None) for row in range(len(base)) if row not in matched)
+
+
+def compare(base: Analysis, others: Sequence[Analysis], floor: float = verdicts.FLOOR) -> pd.DataFrame:
+    z = verdicts.z_for(sum(len(other.run.results) for other in others))
+    rows = [
+        {"run": other.run.header.id} | _row(base, before, other, after, z, floor)
+        for other in others
+        for before, after in pairs(base.run.results, other.run.results)
+    ]
+    across = any(other.run.gpu.name != base.run.gpu.name for other in others)
+    return frame(rows, SAME_GPU + ACROSS_GPUS * across)
+
+
+def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float, floor: float) -> dict[str, Any]:
+    before, after = None if i is None else base.run.results[i], None if j is None else other.run.results[j]
+    if after is None or j is None:
+        assert before
+        return identity(base, before) | {"gpu": other.run.gpu.name, "verdict": "missing", "base_us": before.time_us}
+    same_gpu = base.run.gpu.name == other.run.gpu.name
+    row = identity(other, after) | {"base_us": before and before.time_us, "time_us": after.time_us}
+    if not after.time_us:
+        verdict = verdicts.untimed_verdict(bool(before and before.time_us), after)
+        # That another model cannot run a point is no fault.
+        verdict = "missing" if verdict == "broken" and after.status == "skipped" and not same_gpu else verdict
+        return row | {"verdict": verdict, "reason": f"{after.status}: {after.reason}"}
+    if i is None or not before or not before.time_us:
+        return row | {"verdict": "new", "reason": before and f"it was {before.status}"}
+    profiler = verdicts.profiler_of(base.run, before) or verdicts.profiler_of(other.run, after)
+    if reason := f"a run was made under {profiler}" if profiler else verdicts.why_incomparable(before, after):
+        return row | {"verdict": "incomparable", "reason": reason}
+    change = math.log(after.time_us / before.time_us)
+    deviation = math.hypot(verdicts.noise_of(before), verdicts.noise_of(after))
+    row |= verdicts.change_columns(change, deviation) | {"speedup": (speedup := before.time_us / after.time_us)}
+    if same_gpu:
+        verdict = verdicts.verdict_of(change, deviation, z, floor)
+        if verdict != "same" and (clocks := verdicts.clock_explains(before, after, change, floor)):
+            return row | {"verdict": "unsure", "reason": clocks}
+        return row | {"verdict": verdict, "reason": "its code changed" if before.code_hash != after.code_hash else None}
+    for name, analysis, result, time_us in (
+        ("base_sol_pct", base, before, before.time_us),
+        ("sol_pct", other, after, after.time_us),
+    ):
+        row[name] = (least := analysis.datasheet.floor(result)) and 100 * least.time_us / time_us
+    if (old := base.floors[i]) and (new := other.floors[j]):
+        predicted = old.time_us / new.time_us
+        row |= {"predicted_speedup": predicted, "scaling_pct": 100 * speedup / predicted}
+    return row
+
+
+def best_choices(base: Analysis, other: Analysis) -> list[dict[str, Any]]:
+    """Each kernel's best tuning on each card, and what each card loses by keeping the other's."""
+    suite, problems = base.run.suite, dict[tuple[str, str], list[tuple[Result, Result]]]()
+    for i, j in pairs(base.run.results, other.run.results):
+        if i is not None and j is not None:
+            before, after = base.run.results[i], other.run.results[j]
+            if before.time_us and after.time_us and not verdicts.why_incomparable(before, after):
+                size = {axis: value for axis, value in before.params.items() if axis in suite.size_axes}
+                problems.setdefault((before.kernel, suite.label(size, before.cache)), []).append((before, after))
+    choices = []
+    for (kernel, problem), points in problems.items():
+        if len(points) > 1:
+            times = [[result.time_us or 0 for result in pair] for pair in points]
+            best = [min(range(len(points)), key=lambda index: times[index][side]) for side in (0, 1)]
+            tunings = [{a: v for a, v in points[index][0].params.items() if a not in suite.size_axes} for index in best]
+            losses = [100 * (times[best[1 - side]][side] / times[best[side]][side] - 1) for side in (0, 1)]
+            names = ("kernel", "problem", "base_best", "other_best", "base_loss_pct", "other_loss_pct")
+            choices.append(dict(zip(names, (kernel, problem, *map(suite.label, tunings), *losses), strict=True)))
+    return choices
+
+
+def scaling_sentences(base: Analysis, other: Analysis) -> list[str]:
+    """For each kernel, its largest problem at the other card's best tuning."""
+    sentences = {}
+    joined = [(i, j) for i, j in pairs(base.run.results, other.run.results) if i is not None and j is not None]
+    results = other.run.results
+    joined.sort(key=lambda p: (results[p[1]].cache == "cold", results[p[1]].bytes or 0, -(results[p[1]].time_us or 0)))
+    for i, j in joined:
+        if "scaling_pct" in (row := _row(base, i, other, j, 0, 0)):
+            failed = ": it failed to scale" * (row["scaling_pct"] < SCALED_PCT)
+            sentences[results[j].kernel] = (
+                f"{results[j].kernel} ({other.label(results[j])}) runs {row['speedup']:.2f}× as fast on "
+                f"{other.run.gpu.name}, where its roofs predict {row['predicted_speedup']:.2f}×{failed}."
+            )
+    return list(sentences.values())

@@ -1,0 +1,45 @@
+"""Reading a history folder, and accepting what is red in it. Nothing here needs CUDA."""
+
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from bench.analysis.history import History
+from bench.analysis.verdicts import require_timings
+from bench.errors import BenchError
+from bench.store import history
+from bench.store.reader import load_run
+from bench.suite.plan import point_id
+
+Histories = dict[tuple[str, str], tuple[History, Path]]
+
+
+def replay(files: Iterable[Path], floor: float) -> Histories:
+    """By suite and GPU model, each with its newest file."""
+    found: Histories = {}
+    for path in files:
+        run = require_timings(load_run(path), path)
+        name = run.suite.name, run.gpu.name
+        nights = found[name][0] if name in found else History(floor)
+        nights.add(run, history.accepted(path))
+        found[name] = nights, path
+    return found
+
+
+def read_history(folder: Path, floor: float) -> Histories:
+    if not (files := history.run_files(folder)):
+        raise BenchError(f"{folder} holds no runs. `bench nightly SUITE --history {folder}` adds one.")
+    return replay(files, floor)
+
+
+def accept_red(folder: Path, floor: float, points: Collection[str]) -> int:
+    """Make the newest night the standard for its red points, or for those of them in `points`."""
+    chosen = {
+        path: [key for key in nights.red if not points or point_id(key) in points]
+        for nights, path in read_history(folder, floor).values()
+    }
+    if unknown := set(points) - {point_id(key) for keys in chosen.values() for key in keys}:
+        raise BenchError(f"{min(unknown)} is not a red point of the newest runs in {folder}.")
+    for path, keys in chosen.items():
+        if keys:
+            history.accept(path, keys)
+    return sum(map(len, chosen.values()))
