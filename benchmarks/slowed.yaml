@@ -1,16 +1,19 @@
-# Kernels that do $SLOWER percent more work than they declare, as a change to their source would make them.
+# Kernels that take $SLOWER percent longer on the same problem. stability.py prints how much they were really slowed.
 arrays:
   x: {shape: n * 17 / 16, dtype: float32}
   y: {shape: n * 17 / 16, dtype: float32}
-  sums: {shape: 2 * sms * 256, dtype: int32}
+  sums: {shape: sms * 32, dtype: int32}
 kernels:
   stream:
     source: slowed.cu
-    args: [n, x, y]
+    args: [n * (100 + $SLOWER) // 400, x, y]
     block: 256
     threads: n * (100 + $SLOWER) // 400
-    defines: {SLOWER: $SLOWER}
-  chain: {source: slowed.cu, args: [n, sums], block: 256, grid: 2 * sms, defines: {SLOWER: $SLOWER}}
+  chain:
+    source: slowed.cu
+    args: [n + (n + 60) * $SLOWER // 100, sums]   # the launch itself is worth about 60 turns
+    block: 32
+    grid: sms
 sweep:
   - {kernel: stream, n: [2^22, 2^24]}
-  - {kernel: chain, n: [2048, 8192, 65536]}
+  - {kernel: chain, n: [240, 1440, 9940]}

@@ -30,6 +30,14 @@ def gpu_present():
     return driver_installed() and subprocess.run(probe, capture_output=True).returncode == 0
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests that shared a card would disturb each other's times, so xdist gives them all to one process."""
+    for item in items:
+        if item.get_closest_marker("gpu"):
+            item.add_marker(pytest.mark.xdist_group("gpu"))
+
+
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not gpu_present():
         pytest.skip("needs an NVIDIA GPU")

@@ -160,7 +160,7 @@ def test_nights(command, write, root, tmp_path):
             f"""
             arrays: {{sums: {{shape: 256, dtype: int}}}}
             kernels:
-              chain: {{source: slowed.cu, args: [n, sums], block: 256, grid: 1, defines: {{SLOWER: {slower}}}}}
+              chain: {{source: slowed.cu, args: [n * (100 + {slower}) // 100, sums], block: 256, grid: 1}}
             sweep: {{n: {sizes}}}
             """,
         )
