@@ -2,22 +2,23 @@
 
 import math
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
 
 Value = int | float | str
-Dim3 = tuple[int, int, int]
+# The limits are checked on loading, so that an edited file is refused at its line. NaN is within none of them.
+Count = Annotated[int, Interval(ge=0, lt=2**53)]
+Size = Annotated[int, Interval(gt=0, lt=2**53)]
+Work = Annotated[int, Interval(ge=0, lt=2**300)]
+Amount = Annotated[float, Interval(ge=0, lt=2**53)]
+Rate = Annotated[float, Interval(gt=0, lt=2**53)]
+Dim3 = tuple[Size, Size, Size]
 
 FAILURES = ("wrong_result", "out_of_bounds", "compile_error", "crashed", "timeout")
 
 # The compute roofs. The 16-bit names mean the tensor cores; `half2` is 16-bit arithmetic outside them.
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
-
-
-def _positive(record: object, *names: str) -> None:
-    """What everything else divides by, checked here so that an edited file is refused at its line."""
-    for name in names:
-        if (value := getattr(record, name)) is not None and not 0 < value < math.inf:
-            raise ValueError(f"{name} must be above zero")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,20 +27,17 @@ class Gpu:
 
     name: str
     compute_capability: tuple[int, int]
-    sms: int
-    sm_clock_mhz: float
-    l2_bytes: int
-    threads_per_sm: int
-    blocks_per_sm: int
-    shared_bytes_per_sm: int
-    shared_bytes_per_block: int
-    reserved_shared_bytes: int
-    memory_bytes: int | None = None
-    peak_gb_per_s: float | None = None
-    peak_tflop_per_s: dict[str, float] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        _positive(self, "sms", "sm_clock_mhz", "threads_per_sm")
+    sms: Size
+    sm_clock_mhz: Rate
+    l2_bytes: Count
+    threads_per_sm: Size
+    blocks_per_sm: Size
+    shared_bytes_per_sm: Size
+    shared_bytes_per_block: Count
+    reserved_shared_bytes: Count
+    memory_bytes: Count | None = None
+    peak_gb_per_s: Rate | None = None
+    peak_tflop_per_s: dict[str, Rate] = field(default_factory=dict)
 
     @property
     def arch(self) -> str:
@@ -51,13 +49,13 @@ class Resources:
     """What the compiler says that a kernel needs."""
 
     compiler: str
-    registers: int
-    static_shared_bytes: int
-    stack_bytes: int
-    spill_bytes: int
-    barriers: int
-    fp64_instructions: int
-    max_threads: int | None = None
+    registers: Count
+    static_shared_bytes: Count
+    stack_bytes: Count
+    spill_bytes: Count
+    barriers: Count
+    fp64_instructions: Count
+    max_threads: Size | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,12 +64,9 @@ class Geometry:
 
     grid: Dim3
     block: Dim3
-    dynamic_shared_bytes: int
-    blocks_per_sm: int
+    dynamic_shared_bytes: Count
+    blocks_per_sm: Size
     resources: Resources
-
-    def __post_init__(self) -> None:
-        _positive(self, "blocks", "threads", "blocks_per_sm")
 
     @property
     def blocks(self) -> int:
@@ -137,18 +132,17 @@ class Segment(Conditions):
 class Measurement:
     """What timing one point observed."""
 
-    time_us: float | None = None
-    samples_us: tuple[float, ...] = ()
+    time_us: Rate | None = None
+    samples_us: tuple[Amount, ...] = ()
     sample_allocations: tuple[int, ...] = ()
     method: str | None = None
     launches_per_sample: int | None = None
-    host_us: float | None = None
-    timing_wall_s: float | None = None
-    sm_clock_mhz: float | None = None
-    empty_kernel_us: float | None = None
+    host_us: Amount | None = None
+    timing_wall_s: Amount | None = None
+    sm_clock_mhz: Rate | None = None
+    empty_kernel_us: Amount | None = None
 
     def __post_init__(self) -> None:
-        _positive(self, "time_us")
         if len(self.samples_us) != len(self.sample_allocations):
             raise ValueError("each of samples_us needs its entry in sample_allocations")
 
@@ -166,9 +160,9 @@ class Result(Measurement):
     reason: str | None = None
     verified: bool = False
     checked_at: tuple[dict[str, Value], ...] = ()
-    flops: int | None = None
-    bytes: int | None = None
-    footprint_bytes: int | None = None
+    flops: Work | None = None
+    bytes: Work | None = None
+    footprint_bytes: Work | None = None
     unit: str | None = None
     launches: tuple[Geometry, ...] = ()
     problem_hash: str = ""
@@ -182,19 +176,19 @@ class Ceiling:
 
     type: Literal["ceiling"] = "ceiling"
     name: str
-    value: float
+    value: Rate
     measure: str
     probe: str
-    sm_clock_mhz: float | None = None
+    sm_clock_mhz: Rate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class Timeline:
     """Where and when each block of one launch ran, in the order of the blocks' indices."""
 
-    sm: tuple[int, ...] = ()
-    start_ns: tuple[int, ...] = ()
-    duration_ns: tuple[int, ...] = ()
+    sm: tuple[Count, ...] = ()
+    start_ns: tuple[Count, ...] = ()
+    duration_ns: tuple[Count, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.sm) == len(self.start_ns) == len(self.duration_ns):
@@ -208,14 +202,14 @@ class Trace(Timeline):
     type: Literal["trace"] = "trace"
     key: str
     code_hash: str
-    traced_time_us: float | None = None
+    traced_time_us: Rate | None = None
     reason: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
 class SeenKernel:
     name: str
-    metrics: dict[str, float]
+    metrics: dict[str, Amount]
 
 
 @dataclass(frozen=True, kw_only=True)

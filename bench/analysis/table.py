@@ -83,7 +83,7 @@ class Analysis:
     @cached_property
     def table(self) -> pd.DataFrame:
         results = self.run.results
-        models = {row: staircase.model for staircase in self.staircases for row in staircase.rows}
+        models = {row: each.model for each in self.staircases for row in each.rows if each.explains(results[row])}
         rows = [self._row(result, self._roof_bounds[row], models.get(row)) for row, result in enumerate(results)]
         _add_speedups(rows, self.run)
         _mark_best(rows, self.run)
@@ -128,7 +128,7 @@ class Analysis:
             "roof_pct": roof and 100 * roof.time_us / time_us,
             "throttled": result.sm_clock_mhz < THROTTLED * gpu.sm_clock_mhz if result.sm_clock_mhz else None,
             "trace_disturbance_pct": 100 * (trace.traced_time_us / time_us - 1)
-            if trace and trace.traced_time_us
+            if trace and trace.traced_time_us and trace.sm and result.launches
             else None,
         }
         if len(result.launches) == 1:

@@ -111,6 +111,9 @@ class Staircase:
     fitted_to: tuple[int, ...]
     model: WaveModel
 
+    def explains(self, result: Result) -> bool:
+        return abs(self.model.time_us(result.launches[0].blocks) / (result.time_us or math.inf) - 1) <= TOLERANCE
+
     def errors(self) -> dict[int, float]:
         """Relative, at the grids that the model has not seen."""
         return {

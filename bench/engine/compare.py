@@ -83,6 +83,8 @@ def check_output(device: Device, buffers: Buffers, bounds: Bounds, exact: bool) 
         return
     value, least, most = (_number(device, xp.asarray(values), first) for values in (got, low, high))
     name = _element(bounds.array, first) if bounds.array else bounds.output.expression.text
+    if not bounds.array and got.size > 1:
+        name = f"element {first} of {name}"
     expected = f"{least:.9g}" if least == most else f"{(least + most) / 2:.9g} ± {(most - least) / 2:.2g}"
     unwritten = " (never written?)" if value != value else ""
     raise PointError(

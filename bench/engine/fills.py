@@ -73,7 +73,9 @@ def _given(array: Array, source: Path | Call, answers: dict[Call, Any]) -> NDArr
             raise array.name.error(f"{source.name} is not a .npy array of numbers: {error}") from None
     else:
         if not isinstance(answers.get(source), dict):
-            rng = np.random.default_rng(seed_of(str(array.name)))
+            # A function that fills several arrays must draw the same numbers whichever of them is needed first.
+            per_array = "shape" in source.function.parameters
+            rng = np.random.default_rng(seed_of(str(array.name) if per_array else source.function.name))
             answers[source] = functions.ask(source, {"rng": rng, "shape": array.shape, "dtype": dtype})
         values = functions.pick(answers[source], array.name, source)
     values = np.asarray(values.get() if hasattr(values, "get") else values)

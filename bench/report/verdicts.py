@@ -16,7 +16,7 @@ ORDER = ("broken", "slower", "incomparable", "missing", "unsure", "faster", "new
 MOST_ROWS = 40
 SHOWN = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "base_sol_pct", "sol_pct"),
-    *("predicted_speedup", "commits", "also_changed", "reason", "point"),
+    *("speedup", "predicted_speedup", "commits", "also_changed", "reason", "point"),
 )
 
 
@@ -42,7 +42,9 @@ def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
 def notable(table: pd.DataFrame) -> pd.DataFrame:
     rows = by_urgency(table[~table["verdict"].isin(("same", "new"))]).head(MOST_ROWS)
     several = [name for name in ("suite", "gpu") if table[name].nunique() > 1]
-    figures = [name for name in SHOWN if name in table]
+    # Across GPUs the ratio says it all; on one, the change and its interval do.
+    spare = "change_" if table["verdict"].isna().any() else "speedup"
+    figures = [name for name in SHOWN if name in table and not name.startswith(spare)]
     return rows[[*several, *_names(table), *figures]].dropna(axis="columns", how="all").round(dict.fromkeys(figures, 2))
 
 

@@ -92,3 +92,23 @@ def test_large_points_are_judged_by_small_ones(emulator):
     assert (large.verified, large.checked_at, large.time_us) == (True, ({"n": 128},), None)
     (ragged,) = emulator.results(f"{suite}check: {{n: 100}}\n", ["n=2^28"])
     emulator.assert_fails(ragged, "out_of_bounds", "at n=100: ")
+
+
+def test_host_code_that_configures_and_launches_a_template(emulator):
+    source = """
+        #include <device_launch_parameters.h>
+        #include <iostream>
+        using namespace std;
+        template <class T> __global__ void k(const T* x, T* y) { y[threadIdx.x] = max(x[threadIdx.x], T(-2)); }
+        int main() {
+            int blocks, threads;
+            cudaFuncAttributes attributes;
+            cudaFuncSetAttribute(k<float>, cudaFuncAttributeMaxDynamicSharedMemorySize, 1 << 16);
+            cudaFuncGetAttributes(&attributes, k<float>);
+            cudaOccupancyMaxPotentialBlockSize(&blocks, &threads, k<float>);
+            cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, k<float>, threads, 0);
+            k<float><<<dim3(blocks >> 1, 1), threads>>>(nullptr, nullptr);
+            cout << "<<< done >>>" << endl;
+        }
+        """
+    emulator.assert_right(emulator.run((SUITE % "x").replace("args:", "entry: k<float>, args:"), cu=source)["k"])

@@ -308,3 +308,19 @@ def test_a_bad_reference_is_bad_input(emulator, reference, phrase):
         """
     with pytest.raises(BenchError, match=rf"suite\.yaml:3: .*{phrase}"):
         emulator.run(suite, py="def broken(x): 1 / 0\ndef copy(x): return x")
+
+
+def test_an_output_may_be_a_slice(device):
+    results = device.run(
+        """
+        arrays: {a: {shape: 100, dtype: float}, b: {shape: 100, dtype: float}}
+        expect:
+          b[1:-1]: (a[:-2] + a[2:]) / 2
+        kernels:
+          stencil: &k {source: k.cu, args: [a, b], block: 98, grid: 1}
+          short: {<<: *k, entry: stencil, block: 97}
+        """,
+        cu="__global__ void stencil(float* a, float* b) { int i = threadIdx.x; b[i + 1] = (a[i] + a[i + 2]) / 2; }",
+    )
+    device.assert_right(results["stencil"])
+    device.assert_fails(results["short"], "wrong_result", "element 97 of b[1:-1]")

@@ -56,6 +56,7 @@ def test_unknown_types_crlf_and_a_byte_order_mark_change_nothing(tmp_path):
         (lambda text: text.replace('"status":"ok"', '"status":3'), r":\d+: damaged point \(status"),
         (lambda text: text.replace('"sample_allocations":[0,', '"sample_allocations":['), "damaged point"),
         (lambda text: text.replace('"time_us":', '"time_us":NaN,"was":'), "damaged point"),
+        (lambda text: text.replace('"registers":', '"registers":-'), "damaged point"),
         (lambda text: text.replace('"sms":132', '"sms":0'), "damaged segment"),
     ],
 )

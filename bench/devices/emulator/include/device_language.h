@@ -126,6 +126,13 @@ template <class T> T atomicCAS(T* address, std::common_type_t<T> expected, std::
 BENCH_LOAD(__ldg) BENCH_LOAD(__ldca) BENCH_LOAD(__ldcg) BENCH_LOAD(__ldcs) BENCH_LOAD(__ldlu) BENCH_LOAD(__ldcv)
 BENCH_STORE(__stwb) BENCH_STORE(__stcg) BENCH_STORE(__stcs) BENCH_STORE(__stwt)
 
+// Host code that CUDA's header declares only for nvcc. It has to compile, and is never run.
+#define BENCH_HOST_ONLY(name) template <class Kernel, class... Rest> cudaError_t name(Kernel*, Rest...);
+BENCH_HOST_ONLY(cudaFuncSetAttribute) BENCH_HOST_ONLY(cudaFuncSetCacheConfig)
+template <class Kernel> cudaError_t cudaFuncGetAttributes(cudaFuncAttributes*, Kernel*);
+template <class Kernel> cudaError_t cudaOccupancyMaxActiveBlocksPerMultiprocessor(int*, Kernel*, int, size_t);
+template <class Kernel> cudaError_t cudaOccupancyMaxPotentialBlockSize(int*, int*, Kernel*, size_t = 0, int = 0);
+
 // From here on, code takes its device path.
 #define __CUDACC__ 1
 #define __CUDA_ARCH__ BENCH_ARCH
