@@ -17,6 +17,7 @@ expect: {y: 1}
 kernels:
   quick: {source: k.cu, args: [y], block: n, grid: 1}
   waits: {call: "k.py:waits"}
+timing: {repeats: 4}
 sweep: {n: [1, 2, 3]}
 """
 WAITS = """
