@@ -1,1 +1,1 @@
-"""The commands: parse, call, print. Heavy imports wait until a command needs them."""
+"""The commands. Each imports what is slow inside its function, so that --help is quick."""

@@ -8,7 +8,7 @@ from bench.cli import check, compare, device, export, history, init, nightly, pr
 from bench.errors import BenchError
 
 app = typer.Typer(
-    help="Is a CUDA kernel right, how far is it from what the GPU can do, and did it get slower?",
+    help="Verify, time and explain CUDA kernels.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,

@@ -7,7 +7,7 @@ from typing import cast
 from bench.compiler import toolkit
 from bench.suite.plan import Point
 
-# Colours are integers: a colour's name can raise an error under a profiler.
+# nvtx looks up a named colour only when a profiler is attached, and may fail there; integers are safe.
 COLOURS = {"verify": 0x0072B2, "warmup": 0xE69F00, "measure": 0x009E73}
 GREY = 0x999999
 

@@ -7,7 +7,7 @@ REGISTERS_PER_SM = 65536
 MAX_THREADS_PER_BLOCK = 1024
 MAX_BLOCK = (1024, 1024, 64)
 MAX_GRID = (2**31 - 1, 65535, 65535)
-# Replacement in L2 is not strict LRU, so one cache's worth of other data does not evict everything.
+# Some lines survive one L2's worth of other traffic, since the oldest is not always the one to go.
 L2_TURNOVERS = 3
 
 

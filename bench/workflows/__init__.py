@@ -1,1 +1,1 @@
-"""What both the commands and the Python API call."""
+"""Whole jobs, shared by the command line and the Python API."""

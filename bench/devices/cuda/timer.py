@@ -15,7 +15,7 @@ from bench.hardware.architectures import L2_TURNOVERS
 from bench.records import Gpu
 
 CLOCK_PROBE_NS = 20_000
-# Once a process has used about nine streams, every launch in a graph costs 0.18 µs more, for good. Libraries make
+# From about its ninth stream on, a process pays 0.18 µs extra for each graph launch, for good. Libraries make
 # streams of their own, so only the slower state can be held from the first point to the last.
 STREAMS_TO_SETTLE = 16
 WITNESS_LAUNCHES = 128
