@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.analysis.history import History
+from bench.analysis.verdicts import require_timings
 from bench.devices.choice import Target
 from bench.store import history
 from bench.store.reader import load_run
@@ -22,7 +23,7 @@ def run_night(
     suite: str | Path, folder: Path, target: Target, options: Options, floor: float, observe: Observer = quietly
 ) -> History:
     (draft,) = run_suites([suite], [target], replace(options, out=history.incoming(folder)), observe)
-    run = load_run(draft)
+    run = require_timings(load_run(draft), draft)
     earlier = replay(history.run_files(history.shelf(folder, run)), floor)
     nights, _ = earlier.get((run.suite.name, run.gpu.name), (History(floor), None))
     for _ in range(CONFIRMATIONS):

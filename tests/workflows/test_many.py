@@ -16,8 +16,11 @@ import pytest
 
 import bench
 from bench.devices.choice import Target, driver_installed
+from bench.errors import BenchError
 from bench.hardware.cards import named_gpu
+from bench.store.history import run_files
 from bench.store.reader import load_run
+from bench.workflows.nightly import run_night
 from bench.workflows.run import Options, run_suites
 
 SUITE = """
@@ -177,3 +180,9 @@ def test_nights(command, write, root, tmp_path):
     jobs = [night(0, [64], name, wait=False) for name in ("a", "b")]
     assert [(job.communicate() and job.returncode) for job in jobs] == [0, 0]
     assert len(list(tmp_path.glob("h/*/*/*.jsonl"))) == 4
+
+
+def test_a_night_with_no_timings_never_enters_the_history(suite, tmp_path):
+    with pytest.raises(BenchError, match="holds no timings"):
+        run_night(suite, tmp_path / "h", Target(emulated=named_gpu("H100")), Options(["n=1"]), 0.01)
+    assert run_files(tmp_path / "h") == []
