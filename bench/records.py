@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from annotated_types import Interval
@@ -237,6 +238,17 @@ class Run:
     @property
     def suite(self) -> SuiteInfo:
         return next((segment.suite for segment in reversed(self.segments) if segment.suite), self.header.suite)
+
+    @cached_property
+    def _segments_by_index(self) -> dict[int, Segment]:
+        return {segment.index: segment for segment in self.segments}
+
+    def segment_of(self, result: Result) -> Segment:
+        return self._segments_by_index[result.segment]
+
+    @property
+    def next_segment_index(self) -> int:
+        return max(self._segments_by_index) + 1
 
     @property
     def gpu(self) -> Gpu:

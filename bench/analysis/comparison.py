@@ -73,7 +73,7 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
         return row | {"verdict": verdict, "reason": f"{after.status}: {after.reason}"}
     if i is None or not before or not before.time_us:
         return row | {"verdict": "new", "reason": before and f"it was {before.status}"}
-    profiler = verdicts.profiler_of(base.run, before) or verdicts.profiler_of(other.run, after)
+    profiler = base.run.segment_of(before).profiler or other.run.segment_of(after).profiler
     if reason := f"a run was made under {profiler}" if profiler else verdicts.why_incomparable(before, after):
         return row | {"verdict": "incomparable", "reason": reason}
     change = math.log(after.time_us / before.time_us)

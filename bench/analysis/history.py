@@ -72,22 +72,22 @@ class History:
 
     def judge(self, run: Run) -> dict[str, tuple[Result, dict[str, Any]]]:
         """A night's verdicts by key, without taking it in."""
-        z, segments = verdicts.z_for(len(run.results)), {segment.index: segment for segment in run.segments}
-        judged = {r.key: (r, self._verdict(Sighting(r, segments[r.segment]), z)) for r in run.results}
+        z = verdicts.z_for(len(run.results))
+        judged = {r.key: (r, self._verdict(Sighting(r, run.segment_of(r)), z)) for r in run.results}
         absent = {"verdict": "missing", "reason": "the suite no longer has this point"}
         return judged | {key: (held.good.result, absent) for key, held in self._standards.items() if key not in judged}
 
     def add(self, run: Run, accepted: Collection[str] = ()) -> None:
         """`accepted` holds the keys whose standard starts afresh from this night."""
         self.judged, self.latest = self.judge(run), run
-        segments, present = {segment.index: segment for segment in run.segments}, {r.key for r in run.results}
+        present = {r.key for r in run.results}
         for key, (result, row) in self.judged.items():
             if key in accepted and key in self._standards:
                 del self._standards[key]
                 self.judged[key] = result, row | {"verdict": "new", "reason": f"accepted, having been {row['verdict']}"}
-            if key not in present or segments[result.segment].profiler:
+            if key not in present or run.segment_of(result).profiler:
                 continue
-            sighting, standard = Sighting(result, segments[result.segment]), self._standards.get(key)
+            sighting, standard = Sighting(result, run.segment_of(result)), self._standards.get(key)
             if result.time_us:
                 self.series.setdefault(key, []).append((len(self.started), result.time_us))
             if standard and row["verdict"] in verdicts.RED_IN_A_NIGHTLY:

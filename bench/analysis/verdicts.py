@@ -48,10 +48,6 @@ def change_columns(change: float, deviation: float) -> dict[str, float]:
     return {name: 100 * math.expm1(change + (side and side * Z_95 * deviation)) for name, side in ends.items()}
 
 
-def profiler_of(run: Run, result: Result) -> str | None:
-    return next(segment.profiler for segment in run.segments if segment.index == result.segment)
-
-
 def why_incomparable(before: Result, after: Result) -> str | None:
     if before.cache != after.cache:
         return f"the cache state changed from {before.cache} to {after.cache}"

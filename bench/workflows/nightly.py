@@ -34,7 +34,7 @@ def run_night(
         ]
         if not suspects:
             break
-        list(run_suites([suite], [target], replace(options, resume=draft, points=suspects, again=True), observe))
+        run_suites([suite], [target], replace(options, resume=draft, points=suspects, again=True), observe)
         run = load_run(draft)
     history.add(folder, draft, run)
     nights.add(run)

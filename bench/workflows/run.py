@@ -142,7 +142,7 @@ class Segments:
         self._writer = writer
         self._folder = sweep.suite.file.folder
         self._changed = sweep.info if earlier and earlier.suite != sweep.info else None
-        self._last = max(segment.index for segment in earlier.segments) if earlier else -1
+        self._last = earlier.next_segment_index - 1 if earlier else -1
         self._current: dict[str | None, tuple[Conditions, int]] = {}
 
     def index(self, conditions: Conditions) -> int:

@@ -29,7 +29,7 @@ class Cluster:
 
 
 def _job(suite: str, device: str, options: Options) -> None:
-    list(run_suites([suite], choose_targets(device), options))
+    run_suites([suite], choose_targets(device), options)
 
 
 def run_on_slurm(
@@ -109,7 +109,7 @@ def _merge(path: Path, shards: Sequence[Path]) -> list[str]:
             )
             continue
         if run:
-            first = max(segment.index for segment in earlier.segments) + 1 if earlier else 0
+            first = earlier.next_segment_index if earlier else 0
             changed = run.suite if earlier and earlier.suite != run.suite else None
             with open_run(path, resume=bool(earlier)) as writer:
                 writer.begin(None if earlier else run.header)
