@@ -1,7 +1,7 @@
 """Two runs, point by point: a verdict on one GPU model, and ratios across two."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import pandas as pd
@@ -12,15 +12,16 @@ from bench.records import Result
 
 SAME_GPU = ("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup", "reason")
 ACROSS_GPUS = ("base_sol_pct", "sol_pct", "predicted_speedup", "scaling_pct")
+TAKEN = ("run", *SAME_GPU, *ACROSS_GPUS)
 # Below this share of the speedup that the hardware predicts, a kernel has failed to scale.
 SCALED_PCT = 90
 
 
-def identity(analysis: Analysis, result: Result) -> dict[str, Any]:
+def identity(analysis: Analysis, result: Result, taken: Collection[str] = TAKEN) -> dict[str, Any]:
+    """The columns that name a point. An axis gives way to the table's other columns, which are `taken`."""
     run = analysis.run
     axes = {
-        f"param_{axis}" if axis in (*SAME_GPU, *ACROSS_GPUS) else column: result.params.get(axis)
-        for axis, column in analysis.axes.items()
+        f"param_{axis}" if axis in taken else column: result.params.get(axis) for axis, column in analysis.axes.items()
     }
     return {"suite": run.suite.name, "gpu": run.gpu.name, "kernel": result.kernel, **axes, "cache": result.cache}
 

@@ -135,7 +135,9 @@ class History:
         analysis, rows = Analysis(self.latest), []
         for key, (result, row) in self.judged.items():
             dates = " ".join(self.started[self.series[key][step][0]][:10] for step in self.steps(key))
-            rows.append(identity(analysis, result) | row | {"change_points": dates or None, "point": point_id(key)})
+            rows.append(
+                identity(analysis, result, COLUMNS) | row | {"change_points": dates or None, "point": point_id(key)}
+            )
         return rows
 
 

@@ -4,7 +4,6 @@ import shutil
 import subprocess
 import time
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -98,9 +97,8 @@ def _merge(path: Path, shards: Sequence[Path]) -> list[str]:
     refused = []
     for shard in shards:
         with open_run(shard, resume=True):  # Refuses while its job is still writing.
-            run = None
-            with suppress(BenchError):  # A job that died at its start has left nothing.
-                run = load_run(shard)
+            # A job that died at its start has left a header at most. Any other shard is kept unless it loads.
+            run = load_run(shard) if shard.read_bytes().count(b"\n") > 1 else None
         earlier = load_run(path) if path.exists() else None
         if run and earlier and (run.gpu.name, run.timed) != (earlier.gpu.name, earlier.timed):
             aside = shard.rename(path.with_name(f"{run_name(run.header)}.jsonl"))

@@ -111,3 +111,10 @@ def test_a_missing_point_is_red_until_accepted(night):
 def test_change_points(level, expected):
     chance = random.Random(0)
     assert change_points([level(i) * chance.gauss(1, 0.005) for i in range(120)], 0.05) == expected
+
+
+def test_an_axis_named_like_a_column_keeps_its_values(night):
+    run, history = night(0, params={"point": 7}), History()
+    history.add(replace(run, header=replace(run.header, suite=replace(run.suite, axes=("point",)))))
+    (row,) = history.rows()
+    assert (row["param_point"], len(row["point"])) == (7, 10)

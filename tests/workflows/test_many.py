@@ -22,6 +22,7 @@ from bench.store.history import run_files
 from bench.store.reader import load_run
 from bench.workflows.nightly import run_night
 from bench.workflows.run import Options, run_suites
+from bench.workflows.slurm import Cluster, run_on_slurm
 
 SUITE = """
 arrays: {y: {shape: n, dtype: float}}
@@ -186,3 +187,12 @@ def test_a_night_with_no_timings_never_enters_the_history(suite, tmp_path):
     with pytest.raises(BenchError, match="holds no timings"):
         run_night(suite, tmp_path / "h", Target(emulated=named_gpu("H100")), Options(["n=1"]), 0.01)
     assert run_files(tmp_path / "h") == []
+
+
+def test_a_damaged_shard_is_never_deleted(suite, write, root, tmp_path, monkeypatch):
+    write("bin/sbatch", "#!/bin/sh\nexit 1\n").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"), prepend=":")
+    shard = write("r-jobs/0.jsonl", (root / "results/h100/gemm.jsonl").read_text() + "damage\n")
+    with pytest.raises(BenchError, match="not a line of a run file"):
+        run_on_slurm(str(suite), "auto", Cluster(1, 1), Options(out=tmp_path / "r.jsonl"))
+    assert shard.exists()
