@@ -57,6 +57,7 @@ class Resources:
     barriers: Count
     fp64_instructions: Count
     max_threads: Size | None = None
+    cluster: Dim3 | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,6 +69,7 @@ class Geometry:
     dynamic_shared_bytes: Count
     blocks_per_sm: Size
     resources: Resources
+    cluster: Dim3 | None = None
 
     @property
     def blocks(self) -> int:
@@ -164,6 +166,7 @@ class Result(Measurement):
     flops: Work | None = None
     bytes: Work | None = None
     footprint_bytes: Work | None = None
+    host_bytes: Work | None = None
     unit: str | None = None
     launches: tuple[Geometry, ...] = ()
     problem_hash: str = ""

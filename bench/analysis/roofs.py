@@ -7,6 +7,7 @@ from bench.hardware.occupancy import cdiv
 from bench.records import UNITS, Gpu, Result, Run
 
 DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
+LINK_CEILINGS = ("host_to_device", "device_to_host")
 # From this share of a roof, the roof is what bounds a point; from the next, little is left to gain.
 NEAR_ROOF = 0.6
 AT_ROOF = 0.85
@@ -18,7 +19,7 @@ ENOUGH_WARPS = 0.5
 
 @dataclass(frozen=True)
 class Floor:
-    """The least time that one resource allows: `name` is dram, l2 or compute."""
+    """The least time that one resource allows: `name` is dram, l2, link or compute."""
 
     time_us: float
     name: str
@@ -33,6 +34,7 @@ class Roofs:
     tflop_per_s: dict[str, float]
     l2_gb_per_s: float | None = None
     launch_us: float | None = None
+    link_gb_per_s: float | None = None
 
     @classmethod
     def datasheet(cls, gpu: Gpu) -> "Roofs":
@@ -41,9 +43,12 @@ class Roofs:
     @classmethod
     def measured(cls, run: Run) -> "Roofs":
         values = {name: ceiling.value for name, ceiling in run.ceilings.items() if ceiling.value > 0}
-        dram = max((values[name] for name in DRAM_CEILINGS if name in values), default=None)
+        dram, link = (
+            max((values[name] for name in names if name in values), default=None)
+            for names in (DRAM_CEILINGS, LINK_CEILINGS)
+        )
         compute = {unit: values[unit] for unit in UNITS if unit in values}
-        return cls(run.gpu.l2_bytes, dram, compute, values.get("l2"), values.get("launch"))
+        return cls(run.gpu.l2_bytes, dram, compute, values.get("l2"), values.get("launch"), link)
 
     def floor(self, result: Result) -> Floor | None:
         """None unless every limit that applies is known: the missing one might be the tightest."""
@@ -55,6 +60,10 @@ class Roofs:
             if self.l2_gb_per_s and self._in_l2(result, memory.time_us):
                 memory = Floor(result.bytes / self.l2_gb_per_s / 1e3, "l2")
             floors.append(memory)
+        if result.host_bytes:
+            if not self.link_gb_per_s:
+                return None
+            floors.append(Floor(result.host_bytes / self.link_gb_per_s / 1e3, "link"))
         if result.flops and result.unit:
             if not (peak := self.tflop_per_s.get(result.unit)):
                 return None
@@ -78,7 +87,7 @@ def warp_slots_filled(result: Result, gpu: Gpu) -> float | None:
 
 
 def bound_of(result: Result, floor: Floor | None, launch_us: float | None, gpu: Gpu) -> str | None:
-    """launch, latency, l2, dram, compute, or far (from every roof). Untimed, it is where the floor lies."""
+    """launch, latency, l2, dram, link, compute, or far (from every roof). Untimed, it is where the floor lies."""
     if not result.time_us:
         return floor.name if floor and result.status == "untimed" else None
     if floor and floor.time_us >= NEAR_ROOF * result.time_us:

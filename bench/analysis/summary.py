@@ -13,6 +13,7 @@ BOUNDS = {
     "latency": "bound by latency, with too little parallelism",
     "l2": "bound by L2",
     "dram": "bound by DRAM",
+    "link": "bound by the link to the host",
     "compute": "bound by compute",
     "far": "far from every roof",
 }

@@ -14,6 +14,7 @@ def read_resources(compiler: str, symbol: str, log: str, ptx: str) -> Resources:
     report = log.partition(f"Compiling entry function '{symbol}'")[2].partition("Compiling entry function")[0]
     header, body = kernel_text(symbol, ptx)
     bounds = re.search(r"\.(?:maxntid|reqntid) ([\d, ]+)", header)
+    cluster = re.search(r"\.reqnctapercluster (\d+), (\d+), (\d+)", header)
 
     def figure(pattern: str) -> int:
         return int(match[1]) if (match := re.search(pattern, report)) else 0
@@ -27,6 +28,7 @@ def read_resources(compiler: str, symbol: str, log: str, ptx: str) -> Resources:
         barriers=figure(r"used (\d+) barriers"),
         fp64_instructions=len(_FP64.findall(body)),
         max_threads=math.prod(map(int, bounds[1].split(","))) if bounds else None,
+        cluster=(int(cluster[1]), int(cluster[2]), int(cluster[3])) if cluster else None,
     )
 
 

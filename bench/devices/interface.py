@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 from bench.compiler.build import Binary
 from bench.records import Conditions, Geometry, Gpu
+from bench.suite.plan import Array, TensorMap
 
 # A NumPy or a CuPy array.
 NDArray = Any
@@ -22,6 +23,9 @@ class Kernel(Protocol):
 
     def fullest_block(self, shared_bytes: int) -> int:
         """The block size that keeps the most threads resident."""
+
+    def clustered_blocks(self, geometry: Geometry) -> int:
+        """How many blocks the whole card holds at once, in whole clusters."""
 
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
         """A function that launches the kernel, given the address of an array of pointers to its arguments."""
@@ -96,6 +100,9 @@ class Device(Protocol):
         """Whether two contiguous arrays of one size hold the same bytes."""
 
     def kernel(self, binary: Binary) -> Kernel: ...
+
+    def tensor_map(self, layout: TensorMap, array: Array, address: int) -> bytes:
+        """The CUtensorMap of the copy of `array` at `address`."""
 
     def host_launcher(self, binary: Binary) -> Callable[[int], None]:
         """Like Kernel.launcher, for a host function that does its own launching."""

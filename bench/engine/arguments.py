@@ -10,9 +10,10 @@ from bench.compiler.build import Binary
 from bench.compiler.signature import Parameter
 from bench.engine.memory import numpy_dtype
 from bench.errors import PointError
+from bench.hardware.architectures import TENSOR_MAP_BYTES
 from bench.hardware.occupancy import cdiv
 from bench.suite.dtypes import integer_range
-from bench.suite.plan import Argument, Array, Launch
+from bench.suite.plan import Argument, Array, Launch, TensorMap
 
 # Each argument starts at a multiple of this, which suits any struct.
 ALIGNMENT = 64
@@ -20,11 +21,11 @@ ALIGNMENT = 64
 
 @dataclass(frozen=True)
 class Packed:
-    """All the arguments as bytes. `starts` gives each one's offset; `arrays`, the offsets where addresses go."""
+    """All the arguments as bytes. `starts` gives each one's offset; `arrays`, where addresses and maps go."""
 
     data: bytes
     starts: tuple[int, ...]
-    arrays: tuple[tuple[int, str], ...]
+    arrays: tuple[tuple[int, str | TensorMap], ...]
 
 
 def pack(launch: Launch, binary: Binary, arrays: Mapping[str, Array], stream: int) -> Packed:
@@ -44,7 +45,7 @@ def pack(launch: Launch, binary: Binary, arrays: Mapping[str, Array], stream: in
             value = _convert(argument, parameter, arrays, on_host=host)
         except PointError as error:
             raise PointError(error.status, f"{what} of {signature}: {error.reason}") from None
-        if isinstance(value, str):
+        if isinstance(value, str | TensorMap):
             addresses.append((start, value))
         else:
             data[start : start + len(value)] = value
@@ -60,9 +61,16 @@ def pack(launch: Launch, binary: Binary, arrays: Mapping[str, Array], stream: in
     return Packed(bytes(data), tuple(starts), tuple(addresses))
 
 
-def _convert(argument: Argument, parameter: Parameter, arrays: Mapping[str, Array], on_host: bool) -> str | bytes:
-    """An array's name, or the bytes of a value."""
+def _convert(
+    argument: Argument, parameter: Parameter, arrays: Mapping[str, Array], on_host: bool
+) -> str | TensorMap | bytes:
+    """An array's name, a tensor map, or the bytes of a value."""
     wanted = parameter.dtype
+    if isinstance(argument, TensorMap):
+        if parameter.pointer or parameter.size != TENSOR_MAP_BYTES:
+            wish = "a `const __grid_constant__ CUtensorMap`"
+            raise PointError("compile_error", f"a tensor map is passed as {wish}, but the kernel takes {parameter}")
+        return argument
     if isinstance(argument, str) or argument is None:
         if not parameter.pointer:
             raise PointError("compile_error", f"{argument or 'null'} is a pointer, but the kernel takes {parameter}")

@@ -12,9 +12,10 @@ from bench.devices.interface import Action, CannotEmulateError, Device, Kernel, 
 from bench.engine import arguments, functions
 from bench.engine.geometry import geometry_of
 from bench.engine.memory import Buffers, numpy_dtype
+from bench.engine.tensor_maps import check_tensor_map
 from bench.errors import PointError
 from bench.records import Geometry
-from bench.suite.plan import Array, Call, Launch, Variant, Work
+from bench.suite.plan import Array, Call, Launch, TensorMap, Variant, Work
 
 Binaries = Mapping[Variant, Binary]
 # Launches on the copy with a given index.
@@ -38,29 +39,37 @@ class Step:
     launch: Callable[[int], None]
     packed: arguments.Packed
     kernel: Kernel | None
+    geometry: Geometry | None
     symbols: dict[str, str]
 
 
 class LaunchJob:
     def __init__(self, device: Device, launches: Sequence[Launch], arrays: Sequence[Array], binaries: Binaries) -> None:
         self._device = device
-        self._steps = []
+        self._arrays = {str(array.name): array for array in arrays}
         self.opaque = any(launch.variant.host for launch in launches)
-        geometries = []
-        for launch in launches:
-            binary = binaries[launch.variant]
-            packed = arguments.pack(launch, binary, {array.name: array for array in arrays}, device.stream)
-            if binary.resources is None:
-                self._steps.append(Step(device.host_launcher(binary), packed, None, {}))
-                continue
-            kernel = device.kernel(binary)
-            geometries.append(geometry_of(launch, kernel, binary.resources, device.gpu))
-            symbols = dict(zip(binary.signature.symbols, launch.symbols, strict=True))
-            self._steps.append(Step(kernel.launcher(geometries[-1]), packed, kernel, symbols))
-        self.geometries = () if self.opaque else tuple(geometries)
+        distinct = {launch: self._step(launch, binaries[launch.variant]) for launch in dict.fromkeys(launches)}
+        self._steps = list(distinct.values())
+        self._order = [self._steps.index(distinct[launch]) for launch in launches]
+        shapes = (self._steps[index].geometry for index in self._order)
+        self.geometries = () if self.opaque else tuple(filter(None, shapes))
+
+    def _step(self, launch: Launch, binary: Binary) -> Step:
+        device = self._device
+        packed = arguments.pack(launch, binary, self._arrays, device.stream)
+        for _, layout in packed.arrays:
+            if isinstance(layout, TensorMap):
+                check_tensor_map(layout, self._arrays[layout.array], device.gpu)
+        if binary.resources is None:
+            return Step(device.host_launcher(binary), packed, None, None, {})
+        kernel = device.kernel(binary)
+        geometry = geometry_of(launch, kernel, binary.resources, device.gpu)
+        symbols = dict(zip(binary.signature.symbols, launch.symbols, strict=True))
+        return Step(kernel.launcher(geometry), packed, kernel, geometry, symbols)
 
     def bind(self, buffers: Buffers, copies: int) -> Bound:
-        steps = [(step.launch, *self._tables(step.packed, buffers, copies)) for step in self._steps]
+        bound = [(step.launch, *self._tables(step.packed, buffers, copies)) for step in self._steps]
+        steps = [bound[index] for index in self._order]
 
         def run(copy: int) -> None:
             for launch, rows, _ in steps:
@@ -72,12 +81,16 @@ class LaunchJob:
         """For each copy, the address of its pointers to arguments; and the memory behind them, to be kept alive."""
         values = np.tile(np.frombuffer(packed.data, np.uint8), (copies, 1))
         index = np.arange(copies)[:, None]
-        for start, name in packed.arrays:
-            buffer = buffers[name]
-            addresses = self._device.address(buffer.raw) + buffer.offset + buffer.stride * index
-            values[:, start : start + 8] = addresses.view(np.uint8)
+        for start, what in packed.arrays:
+            buffer = buffers[what.array if isinstance(what, TensorMap) else what]
+            words = self._device.address(buffer.raw) + buffer.offset + buffer.stride * index
+            if isinstance(what, TensorMap):
+                maps = b"".join(self._device.tensor_map(what, buffer.array, int(address)) for address in words.flat)
+                words = np.frombuffer(maps, np.int64).reshape(copies, -1)
+            values[:, start : start + words[0].nbytes] = words.view(np.uint8)
         pointers = values.ctypes.data + values.strides[0] * index + np.array([*packed.starts, 0])
-        return [pointers.ctypes.data + copy * pointers.strides[0] for copy in range(copies)], (values, pointers)
+        first, stride = pointers.ctypes.data, pointers.strides[0]
+        return list(range(first, first + copies * stride, stride)), (values, pointers)
 
     def once(self, buffers: Buffers) -> None:
         """Also fills the symbols, which keep their values for the timed launches."""

@@ -79,6 +79,7 @@ class Arenas:
     """The allocations that points are timed on, kept for as long as points use the same arrays."""
 
     def __init__(self, device: Device) -> None:
+        self.replacements = 0
         self._device = device
         self._buffers: dict[tuple[Array, int], Buffer] = {}
 
@@ -95,5 +96,6 @@ class Arenas:
                 if allocation and self._device.free_bytes() < 2 * copies * sum(strides.values()):
                     raise MemoryError
                 raw = self._device.allocate(copies * stride, array.memory)
+                self.replacements += held is not None
                 self._buffers[array, allocation] = Buffer(array, raw, 0, stride)
         return {array.name: self._buffers[array, allocation] for array in arrays}

@@ -14,9 +14,10 @@ MIN_ALLOCATIONS = 4
 MAX_ALLOCATIONS = 12
 # No more allocations are tried for precision's sake after this long.
 PATIENCE_S = 0.25
-SAMPLES_PER_ALLOCATION = 3
-# A sample this long needs no second one on its allocation; a longer one needs no warm-up either.
-LONG_SAMPLE_US = 1000
+# Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most.
+ALLOCATION_US = 800
+MAX_SAMPLES_PER_ALLOCATION = 3
+# A sample this long needs no warm-up.
 VERY_LONG_SAMPLE_US = 5000
 CLOCK_DROP = 0.97
 RESTS_S = (0.05, 0.25)
@@ -59,7 +60,7 @@ class Sampler:
             elif turn >= MIN_ALLOCATIONS and (samples.precise(timing.precision) or time.monotonic() > deadline):
                 break
             else:
-                count = SAMPLES_PER_ALLOCATION if sample_us < LONG_SAMPLE_US else 1
+                count = min(max(round(ALLOCATION_US / sample_us), 1), MAX_SAMPLES_PER_ALLOCATION)
             allocation, batch = take(turn, warmups, count)
             while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
                 self._rest(rests.pop(0))

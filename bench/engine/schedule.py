@@ -30,12 +30,12 @@ def lay_out(
     """`pilot_us` is one launch between events."""
     kernel_us = max(pilot_us - EVENT_US, 1)
     # A power of two, so that noise in the pilot seldom changes the layout.
-    launches = min(2 ** max(math.ceil(math.log2(SAMPLE_US / kernel_us) - 0.25), 0), most_launches)
+    launches = min(2 ** max(round(math.log2(SAMPLE_US / kernel_us)), 0), most_launches)
     if not cold or not touched_bytes:
         return Layout(launches, 1, evict=False)
     copies = max(math.ceil(L2_TURNOVERS * l2_bytes / touched_bytes), 1)
     if copies == 1 or (copies <= min(most_launches, most_copies) and copies * kernel_us <= ROTATION_US):
-        return Layout(copies * math.ceil(launches / copies), copies, evict=False)
+        return Layout(copies * max(round(launches / copies), 1), copies, evict=False)
     launches = min(launches, most_copies)
     return Layout(launches, launches, evict=True)
 

@@ -9,7 +9,7 @@ from bench.engine.jobs import Job
 from bench.engine.memory import Arenas, Buffers, replicate
 from bench.engine.ranges import nvtx_range
 from bench.engine.sampling import Sampler
-from bench.engine.schedule import MAX_LAUNCHES, Layout, gentler, lay_out
+from bench.engine.schedule import EVENT_US, MAX_LAUNCHES, Layout, gentler, lay_out
 from bench.records import Measurement
 from bench.suite.plan import Point
 
@@ -42,6 +42,7 @@ class Stopwatch:
         self.layout = Layout(1, 1, evict=False)
         self.host_us = 0.0
         self._held = 0
+        self._replacements = arenas.replacements
         self._stays_finite = False
 
     def measure(self, sampler: Sampler) -> Measurement:
@@ -50,7 +51,7 @@ class Stopwatch:
             pilot_us = self._pilot()
             self._sustain()
         with nvtx_range("measure"):
-            samples = sampler.sample(self._take, self.point.timing, pilot_us * self.layout.launches)
+            samples = sampler.sample(self._take, self.point.timing, max(pilot_us - EVENT_US, 1) * self.layout.launches)
         wall_s = time.perf_counter() - started
         samples_us = tuple(round(time_us / self.layout.launches, 4) for time_us in samples.times_us)
         waited = self.method in ("graph", "gated") and any(batch.late for batch in samples.batches)
@@ -165,7 +166,9 @@ class Stopwatch:
                 if self.method == "synchronous":
                     self.device.synchronize()
 
-        if not self.point.timing.sustain:
+        # Since the pilot, only a callable or a growing arena can have freed memory.
+        if (self.job.opaque or self._replacements != self.arenas.replacements) and not self.point.timing.sustain:
+            self._replacements = self.arenas.replacements
             self.timer.await_quiet()
         restore(everything=True)
         if self.method == "graph":

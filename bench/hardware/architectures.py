@@ -33,3 +33,10 @@ ARCHITECTURES = {
     (12, 0): Architecture(1536, 24, 100, 1024, {"fp32": 128, "fp64": 2, "half2": 128}),
     (12, 1): Architecture(1536, 24, 100, 1024, {"fp32": 128, "fp64": 2, "half2": 128}),
 }
+
+# The first with clusters and tensor maps.
+HOPPER = (9, 0)
+# Every such card takes clusters of 8 blocks. Some take 16, for a kernel that opts in.
+PORTABLE_CLUSTER = 8
+MAX_CLUSTER = 16
+TENSOR_MAP_BYTES = 128

@@ -38,6 +38,7 @@ def _work(work: Work, sources: Sources) -> object:
             step.threads,
             step.grid,
             step.shared_bytes,
+            step.cluster,
         )
         for step in work
     ]

@@ -5,13 +5,20 @@ from collections.abc import Collection, Iterator
 from bench.errors import suggest
 from bench.suite.expressions import Expression, Template
 from bench.suite.fields import ArgumentSpec, choose
-from bench.suite.plan import Argument, Launch, Struct, Variant
-from bench.suite.schema import KernelSpec, LaunchSpec
+from bench.suite.plan import Argument, Launch, Struct, TensorMap, Variant
+from bench.suite.schema import KernelSpec, LaunchSpec, TensorMapSpec
 from bench.suite.scope import Scope
 from bench.suite.text import Text
 
+# What a name in `args` may stand for, beside a param.
+Named = dict[str, str | TensorMap]
+
 RESIDENT_BLOCKS = "resident_blocks"
-KERNEL_ONLY = ("entry", "block", "threads", "grid", "shared", "symbols")
+KERNEL_ONLY = ("entry", "block", "threads", "grid", "shared", "cluster", "symbols")
+MAX_REPEAT = 1000
+SWIZZLES = (0, 32, 64, 128)
+PROMOTIONS = (0, 64, 128, 256)
+DEFAULT_PROMOTION = 128
 
 
 def steps_of(name: Text, spec: KernelSpec) -> list[LaunchSpec]:
@@ -42,12 +49,14 @@ def steps_of(name: Text, spec: KernelSpec) -> list[LaunchSpec]:
 def mentioned(step: LaunchSpec) -> Iterator[str]:
     """The names that a launch hands to its kernel."""
     yield from step.symbols.values()
+    yield from (tensor_map.array for tensor_map in step.tensor_maps.values())
     for argument in step.args or ():
         for value in argument.values() if isinstance(argument, dict) else [argument]:
             yield from value.names if value else ()
 
 
-def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[str]) -> Launch:
+def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[str]) -> list[Launch]:
+    """The step's launch, as many times as it is repeated."""
     automatic = not step.block or (len(step.block) == 1 and scope.value(step.block[0]) == "auto")
     block = None if automatic else tuple(scope.size(extent) for extent in step.block or ())
     threads = tuple(scope.size(extent) for extent in step.threads) if step.threads else None
@@ -57,9 +66,28 @@ def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[st
         if RESIDENT_BLOCKS not in extent.names:
             scope.size(extent)
     shared_bytes = scope.size(step.shared, least=0) if step.shared else 0
-    args = tuple(_argument(argument, scope, arrays) for argument in step.args or ())
+    cluster = tuple(scope.size(extent) for extent in step.cluster) if step.cluster else None
+    named: Named = {array: str(array) for array in arrays}
+    named |= {name: _tensor_map(spec, scope) for name, spec in step.tensor_maps.items()}
+    args = tuple(_argument(argument, scope, named) for argument in step.args or ())
     symbols = tuple(choose(array, arrays, "array") for array in step.symbols.values())
-    return Launch(_variant(step, kernel, scope), args, symbols, block, threads, grid, values, shared_bytes)
+    launch = Launch(_variant(step, kernel, scope), args, symbols, block, threads, grid, values, shared_bytes, cluster)
+    if not step.repeat:
+        return [launch]
+    if (count := scope.size(step.repeat)) > MAX_REPEAT:
+        raise step.repeat.text.error(f"`repeat` is {count:,}, and the limit is {MAX_REPEAT:,}.")
+    return [launch] * count
+
+
+def _tensor_map(spec: TensorMapSpec, scope: Scope) -> TensorMap:
+    def one_of(choices: tuple[int, ...], written: Expression | None, default: int) -> int:
+        if written and scope.size(written, least=0) not in choices:
+            raise written.text.error(f"'{written.text}' must be one of {', '.join(map(str, choices))} bytes.")
+        return scope.size(written, least=0) if written else default
+
+    box, shape = (tuple(scope.size(extent) for extent in extents or ()) for extents in (spec.box, spec.shape))
+    swizzle, promotion = one_of(SWIZZLES, spec.swizzle, 0), one_of(PROMOTIONS, spec.promotion, DEFAULT_PROMOTION)
+    return TensorMap(str(spec.array), box, shape or None, swizzle, promotion)
 
 
 def _variant(step: LaunchSpec, kernel: Text, scope: Scope) -> Variant:
@@ -79,18 +107,20 @@ def _variant(step: LaunchSpec, kernel: Text, scope: Scope) -> Variant:
     )
 
 
-def _argument(argument: ArgumentSpec, scope: Scope, arrays: Collection[str]) -> Argument | Struct:
+def _argument(argument: ArgumentSpec, scope: Scope, named: Named) -> Argument | Struct:
     if isinstance(argument, dict):
-        return tuple((path, _value(value, scope, arrays)) for path, value in argument.items())
-    return _value(argument, scope, arrays)
+        return tuple((path, _value(value, scope, named)) for path, value in argument.items())
+    return _value(argument, scope, named)
 
 
-def _value(value: Expression | None, scope: Scope, arrays: Collection[str]) -> Argument:
-    if value is None or value.word in arrays:
-        return value.word if value else None
-    if not value.names.isdisjoint(arrays):
+def _value(value: Expression | None, scope: Scope, named: Named) -> Argument:
+    if value is None:
+        return None
+    if value.word and value.word in named:
+        return named[value.word]
+    if not value.names.isdisjoint(named):
         raise value.text.error(f"'{value.text}' computes with an array. Pass the array, and an offset beside it.")
     if value.word and value.word not in scope:
-        hint = suggest(value.word, [*arrays, *scope.definitions])
+        hint = suggest(value.word, [*named, *scope.definitions])
         raise value.text.error(f"unknown name '{value.word}': it is not an array, a param or an axis. {hint}")
     return scope.number(value)

@@ -11,8 +11,21 @@ from bench.suite.expressions import Expression
 from bench.suite.text import Text
 
 Values = tuple[tuple[str, Value], ...]
-# An array's name, a number, or None for a null pointer; and fields by their paths.
-Argument = str | int | float | None
+
+
+@dataclass(frozen=True)
+class TensorMap:
+    """A CUtensorMap. Extents run outermost first, as an array's do; no `shape` means the array's own."""
+
+    array: str
+    box: tuple[int, ...]
+    shape: tuple[int, ...] | None
+    swizzle_bytes: int
+    promotion_bytes: int
+
+
+# An array's name, a number, a tensor map, or None for a null pointer; and fields by their paths.
+Argument = str | int | float | TensorMap | None
 Struct = tuple[tuple[str, Argument], ...]
 
 
@@ -68,6 +81,7 @@ class Launch:
     grid: tuple[Expression, ...]
     grid_values: Values
     shared_bytes: int
+    cluster: tuple[int, ...] | None
 
 
 Work = tuple[Launch, ...] | Call
@@ -171,6 +185,13 @@ class Point:
     @property
     def footprint_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
+
+    @property
+    def host_bytes(self) -> int:
+        """How many of the bytes that it moves cross the link to the host."""
+        return min(
+            self.bytes, sum(a.nbytes for a in self.arrays if a.memory != "device" and self.roles[a.name] != "scratch")
+        )
 
     @property
     def works(self) -> list[Work]:

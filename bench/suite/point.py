@@ -40,6 +40,16 @@ class KernelPlan:
         self.steps = launches.steps_of(self.name, spec)
         self.where = (*suite.where, *spec.where)
         self.check = spec.check if spec.check is not None else suite.check
+        self.timing = Timing(**vars(suite.timing))
+        if spec.timing:
+            self.timing = replace(
+                self.timing, **{key: getattr(spec.timing, key) for key in spec.timing.model_fields_set}
+            )
+        for step in self.steps:
+            for key, tensor_map in step.tensor_maps.items():
+                choose(tensor_map.array, suite.arrays, "array")
+                if key in suite.arrays or key in suite.params:
+                    raise key.error(f"the tensor map '{key}' has the name of an array or a param. Rename it.")
         written = spec.expect if spec.expect is not None else suite.expect or {}
         self.expect = [
             (expression(output, arrays=True), reference)
@@ -92,7 +102,7 @@ class KernelPlan:
             unit=self.spec.unit or self.suite.unit or next((a.dtype.unit for a in arrays if a.dtype.unit), None),
             flops=flop_count,
             bytes=byte_count,
-            timing=replace(Timing(**vars(self.suite.timing)), cache=cache),
+            timing=replace(self.timing, cache=cache),
         )
 
     def _work_arrays(self) -> set[str]:
@@ -174,4 +184,5 @@ class KernelPlan:
     def _work(self, scope: Scope) -> Work:
         if call := self.spec.call:
             return self._call(replace(call, framework=self.spec.framework or call.framework), scope, CALL_EXTRAS)
-        return tuple(launches.evaluate(step, self.name, scope, self.suite.arrays.keys()) for step in self.steps)
+        arrays = self.suite.arrays.keys()
+        return tuple(launch for step in self.steps for launch in launches.evaluate(step, self.name, scope, arrays))

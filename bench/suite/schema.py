@@ -40,6 +40,19 @@ class ArraySpec(Section):
     """An element type, or a param that holds one."""
 
 
+class TensorMapSpec(Section):
+    promotion: f.Scalar | None = None
+    """The bytes that L2 fetches at a time: 0, 64, 128 (default) or 256."""
+    shape: f.Shape | None = None
+    """The array seen with other extents. Default: its own."""
+    array: f.Name
+    """The array that the map describes."""
+    box: f.Shape
+    """The extents of one copy, in the order of the array's."""
+    swizzle: f.Scalar | None = None
+    """The shared-memory swizzle in bytes: 0 (default), 32, 64 or 128."""
+
+
 class LaunchSpec(Section):
     entry: f.Entry | None = None
     """The __global__ function; {expressions} are substituted. Default: the kernel's key."""
@@ -53,6 +66,12 @@ class LaunchSpec(Section):
     """Blocks in one to three dimensions; may use resident_blocks."""
     shared: f.Scalar | None = None
     """Dynamic shared memory in bytes."""
+    cluster: f.Dimensions | None = None
+    """Blocks a cluster in one to three dimensions. Cards before Hopper skip the kernel."""
+    tensor_maps: dict[f.Name, TensorMapSpec] = {}
+    """CUtensorMaps for the tensor memory accelerator, which `args` passes by name."""
+    repeat: f.Scalar | None = None
+    """How many times in a row this launch is made. All are timed as one."""
     defines: dict[f.Name, f.Scalar | None] = {}
     """Macros and their expressions."""
     include: f.Folders = ()
@@ -66,7 +85,7 @@ class LaunchSpec(Section):
     source: f.File | None = None
     """The .cu file, relative to this one."""
     args: f.Arguments | None = None
-    """Arrays, expressions, null and structs as {field: value}, in the kernel's order."""
+    """Arrays, expressions, tensor maps, null and structs as {field: value}, in the kernel's order."""
     block: f.Dimensions | None = None
     """Threads a block in one to three dimensions, or auto."""
 
@@ -90,17 +109,6 @@ class Claims(Section):
     """The compute roof that applies. Default: from the dtype."""
 
 
-class KernelSpec(LaunchSpec, Claims):
-    steps: list[LaunchSpec] | None = None
-    """Launches that are timed as one. Each inherits the launch keys given beside `steps`."""
-    call: f.Call | None = None
-    """file.py:function. Its parameters choose the arrays and params that it gets."""
-    framework: Annotated[str, *f.one_of("framework", "cupy", "torch", "numba")] | None = None
-    """Whose arrays `call` is given. Default: by what its file imports."""
-    roles: dict[f.Name, Role] = {}
-    """This kernel's own roles for arrays."""
-
-
 class TimingSpec(Section):
     warmup: f.Count | None = None
     """A fixed number of untimed samples first."""
@@ -116,6 +124,19 @@ class TimingSpec(Section):
     """Seconds that a point may spend running its kernel."""
     cache: Annotated[str, *f.one_of("cache", *CACHES)] = "cold"
     """Whether a launch finds its data in L2. May be swept."""
+
+
+class KernelSpec(LaunchSpec, Claims):
+    steps: list[LaunchSpec] | None = None
+    """Launches that are timed as one. Each inherits the launch keys given beside `steps`."""
+    call: f.Call | None = None
+    """file.py:function. Its parameters choose the arrays and params that it gets."""
+    framework: Annotated[str, *f.one_of("framework", "cupy", "torch", "numba")] | None = None
+    """Whose arrays `call` is given. Default: by what its file imports."""
+    roles: dict[f.Name, Role] = {}
+    """This kernel's own roles for arrays."""
+    timing: TimingSpec | None = None
+    """Keys that replace the suite's for this kernel."""
 
 
 class SuiteSpec(Claims):

@@ -10,7 +10,7 @@ from bench.suite.expressions import CONSTANTS, Expression, Template
 from bench.suite.plan import Values
 from bench.suite.text import Text
 
-CARD_NAMES = ("sms", "threads_per_sm", "l2_bytes")
+CARD_NAMES = ("sms", "threads_per_sm", "shared_bytes_per_sm", "l2_bytes")
 
 
 class NeedsCardError(Exception):

@@ -196,7 +196,7 @@ class Sweep:
         if not passes:
             return None
         scope = Scope(definitions, self.gpu)
-        cache = choose(row["cache"], CACHES, "cache") if "cache" in row else self.suite.spec.timing.cache
+        cache = choose(row["cache"], CACHES, "cache") if "cache" in row else plan.timing.cache
         point = plan.point(scope, cache, Scope(self._definitions(first), self.gpu))
         looked_at.update(scope.used)
         return point

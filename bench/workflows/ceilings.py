@@ -1,13 +1,14 @@
 """A card's ceilings: measured by the bundled probe suites, and cached for each card and driver."""
 
 import tempfile
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from bench.analysis.roofs import DRAM_CEILINGS, LINK_CEILINGS
 from bench.compiler.cache import cache_folder, digest
 from bench.hardware.cards import TENSOR_UNITS
 from bench.records import FAILURES, Ceiling, Result
@@ -33,20 +34,21 @@ class Probes:
 # Sustained load comes last, so that it slows no other probe.
 PROBES = (
     Probes("ceiling_launch", "µs", ("launch",)),
-    Probes("ceiling_dram", "GB/s", ("dram_read", "dram_write", "dram_copy")),
+    Probes("ceiling_dram", "GB/s", DRAM_CEILINGS),
     Probes("ceiling_l2", "GB/s", ("l2",)),
     Probes("ceiling_shared", "GB/s", ("shared",)),
-    Probes("ceiling_transfer", "GB/s", ("host_to_device", "device_to_host")),
+    Probes("ceiling_transfer", "GB/s", LINK_CEILINGS),
     Probes("ceiling_fma", "TFLOP/s", ("fp32", "fp64", "half2")),
     Probes("ceiling_tensor", "TFLOP/s", TENSOR_UNITS),
     Probes("ceiling_tensor_sustained", "TFLOP/s", TENSOR_UNITS, suffix="_sustained"),
 )
 ALL_NAMES = tuple(name + probes.suffix for probes in PROBES for name in probes.names)
-ALWAYS_NEEDED = ("launch", "dram_read", "dram_write", "dram_copy", "l2", "shared")
+ALWAYS_NEEDED = ("launch", *DRAM_CEILINGS, "l2", "shared")
 
 
-def needed_by(points: Iterable[Point]) -> set[str]:
-    return {*ALWAYS_NEEDED, *(point.unit for point in points if point.unit and point.flops)}
+def needed_by(points: Sequence[Point]) -> set[str]:
+    link = LINK_CEILINGS if any(point.host_bytes for point in points) else ()
+    return {*ALWAYS_NEEDED, *link, *(point.unit for point in points if point.unit and point.flops)}
 
 
 def ceilings_for(runner: Runner, names: Collection[str], observe: Observer) -> list[Ceiling]:

@@ -1,5 +1,5 @@
 # y = x over `size` floats.
-params: {size: 2^26, n: size, block: 256, stride: 32}
+params: {size: 2^26, n: size, block: 256, stride: 32, misalignment: 1}
 arrays:
   x: {shape: n, dtype: float32}
   y: {shape: n, dtype: float32}
@@ -19,3 +19,15 @@ kernels:
     args: [n, x, y]
     block: block
     threads: n
+  misaligned:
+    source: misaligned.cu
+    args: [n, misalignment, x, y]
+    block: block
+    threads: n + 32
+  vectorised:
+    source: vectorised.cu
+    args: [n, x, y]
+    block: block
+    threads: cdiv(n, 4)
+  cupy:
+    call: library.py:copy

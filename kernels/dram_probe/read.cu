@@ -1,5 +1,5 @@
 // Only reads. The sum of all words proves that each was loaded.
-#include "block_sum.cuh"
+#include "../block_sum.cuh"
 
 template <int Depth> __global__ void read_all(size_t vectors, const uint4* __restrict__ x, unsigned* total) {
     size_t first = (size_t)blockIdx.x * blockDim.x * Depth + threadIdx.x;

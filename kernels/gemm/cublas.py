@@ -29,10 +29,16 @@ def sgemm(m: int, n: int, k: int, alpha: float, a: Any, b: Any, beta: float, c: 
     cublas.sgemm(_handle(stream)[0], plain, plain, n, m, k, *operands)
 
 
-def square_bf16(side: int, left: Any, right: Any, result: Any, stream: int) -> None:
-    """bf16 with fp32 sums, in the layout that cuBLAS is fastest in: both operands run along k."""
+def narrow_gemm(a: Any, b: Any, c: Any, stream: int) -> None:
+    """c = a @ b.T in a 16-bit type with fp32 sums, which is the layout that cuBLAS is fastest in."""
+    (m, k), n = a.shape, b.shape[0]
     one, zero = ctypes.c_float(1), ctypes.c_float(0)
-    shape = (cublas.Operation.T, cublas.Operation.N, side, side, side)
-    a, b, c = ((matrix.data.ptr, CudaDataType.CUDA_R_16BF, side) for matrix in (right, left, result))
+    kind = CudaDataType.CUDA_R_16F if a.dtype.char == "e" else CudaDataType.CUDA_R_16BF
+    shape = (cublas.Operation.T, cublas.Operation.N, n, m, k)
+    operands = (ctypes.addressof(one), b.data.ptr, kind, k, a.data.ptr, kind, k, ctypes.addressof(zero))
     choices = (cublas.ComputeType.COMPUTE_32F, cublas.GemmAlgo.DEFAULT)
-    cublas.gemm_ex(_handle(stream)[0], *shape, ctypes.addressof(one), *a, *b, ctypes.addressof(zero), *c, *choices)
+    cublas.gemm_ex(_handle(stream)[0], *shape, *operands, c.data.ptr, kind, n, *choices)
+
+
+def square_bf16(left: Any, right: Any, result: Any, stream: int) -> None:
+    narrow_gemm(left, right, result, stream)

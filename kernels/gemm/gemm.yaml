@@ -17,11 +17,27 @@ kernels:
     args: [m, n, k, alpha, a, b, beta, c]
     block: block, block
     threads: n, m
+  row_strip:
+    source: row_strip.cu
+    args: [n, k, alpha, a, b, beta, c]
+    block: block * block
+    grid: m
+  dynamic_tiled:
+    source: dynamic_tiled.cu
+    args: [m, n, k, alpha, a, b, beta, c]
+    block: block, block
+    threads: n, m
+    shared: 8 * block * block
   tiled:
     source: tiled.cu
     entry: "tiled<{block}>"
     args: [m, n, k, alpha, a, b, beta, c]
     block: block, block
     threads: n, m
+  register_tiled:
+    source: register_tiled.cu
+    args: [m, n, k, alpha, a, b, beta, c]
+    block: 256
+    grid: cdiv(n, 128), cdiv(m, 128)
   cublas:
     call: cublas.py:sgemm

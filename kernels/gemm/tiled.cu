@@ -1,4 +1,4 @@
-// Adds shared memory: a block stages one square tile of a and one of b, so each global load serves Width threads.
+// Fixes the tile's width at compile time, so the inner loop unrolls and its addresses become constants.
 template <int Width>
 __global__ void tiled(int m, int n, int k, float alpha, const float* __restrict__ a, const float* __restrict__ b,
                       float beta, float* __restrict__ c) {
@@ -10,7 +10,6 @@ __global__ void tiled(int m, int n, int k, float alpha, const float* __restrict_
 
     float sum = 0.0f;
     for (int start = 0; start < k; start += Width) {
-        // Zeros beyond the edges keep ragged sizes right, and let every thread reach the barriers.
         a_tile[y][x] = row < m && start + x < k ? a[row * k + start + x] : 0.0f;
         b_tile[y][x] = start + y < k && column < n ? b[(size_t)(start + y) * n + column] : 0.0f;
         __syncthreads();

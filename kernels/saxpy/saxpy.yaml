@@ -15,8 +15,15 @@ kernels:
     args: [n, a, x, y]
     block: block
     threads: n
+  grid_stride:
+    source: grid_stride.cu
+    args: [n, a, x, y]
+    block: block
+    grid: min(resident_blocks, cdiv(n, block))
   vectorised:
     source: vectorised.cu
     args: [n, a, x, y]
     block: block
     threads: cdiv(n, 4)
+  cupy:
+    call: library.py:saxpy

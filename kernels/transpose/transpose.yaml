@@ -24,3 +24,5 @@ kernels:
     <<: *tile
     source: padded.cu
     entry: padded<{block / 32}>
+  cupy:
+    call: library.py:transpose

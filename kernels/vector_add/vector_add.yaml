@@ -16,5 +16,15 @@ kernels:
     args: [n, a, b, c]
     block: block
     threads: n
+  grid_stride:
+    source: grid_stride.cu
+    args: [n, a, b, c]
+    block: block
+    grid: min(resident_blocks, cdiv(n, block))
+  vectorised:
+    source: vectorised.cu
+    args: [n, a, b, c]
+    block: block
+    threads: cdiv(n, 4)
   cupy:
     call: library.py:add

@@ -37,7 +37,7 @@ def tail(point: Subject) -> Finding | None:
 
 
 def partial_warp(point: Subject) -> Finding | None:
-    if not (threads := next((each.threads for each in point.result.launches if each.threads % WARP), None)):
+    if not (threads := point.row["block_threads"]) or threads % WARP == 0:
         return None
     whole = cdiv(threads, WARP) * WARP
     return Finding(

@@ -20,6 +20,7 @@ from bench.compiler.cache import digest
 from bench.devices.cuda import monitor
 from bench.devices.cuda.driver import CudaKernel, check
 from bench.devices.cuda.support import Support
+from bench.devices.cuda.tensor_map import encode_tensor_map
 from bench.devices.cuda.timer import CudaTimer
 from bench.devices.interface import NDArray
 from bench.devices.profilers import profiler
@@ -27,6 +28,7 @@ from bench.errors import BenchError, PointError
 from bench.hardware.cards import live_gpu
 from bench.hardware.occupancy import cdiv
 from bench.records import Conditions
+from bench.suite.plan import Array, TensorMap
 
 LOADED_KERNELS = 512
 CONDITIONS_LIFE_S = 1.0
@@ -131,6 +133,9 @@ class CudaDevice:
         if len(self._kernels) > LOADED_KERNELS:
             self._kernels.pop(next(iter(self._kernels))).unload()
         return kernel
+
+    def tensor_map(self, layout: TensorMap, array: Array, address: int) -> bytes:
+        return encode_tensor_map(layout, array, address)
 
     def host_launcher(self, binary: Binary) -> Callable[[int], None]:
         function = ctypes.CDLL(str(binary.image)).bench_launch

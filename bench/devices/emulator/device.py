@@ -1,6 +1,7 @@
 """The CPU behind the device interface, with a named card's limits."""
 
 import ctypes
+import math
 import mmap
 import os
 from collections.abc import Callable, Iterator
@@ -18,6 +19,7 @@ from bench.devices.profilers import profiler
 from bench.errors import PointError
 from bench.hardware import occupancy
 from bench.records import Conditions, Geometry, Gpu
+from bench.suite.plan import Array, TensorMap
 
 # In the order of `Fault` in fibres.h, after `none` and before `unsupported`.
 FAULTS = ("crashed", "out_of_bounds", "wrong_result")
@@ -52,6 +54,11 @@ class EmulatedKernel:
 
     def fullest_block(self, shared_bytes: int) -> int:
         return occupancy.fullest_block(self._device.gpu, self._resources, shared_bytes)
+
+    def clustered_blocks(self, geometry: Geometry) -> int:
+        """At most: a real card's SMs come in groups, which clusters cannot span."""
+        blocks, size = geometry.blocks_per_sm * self._device.gpu.sms, math.prod(geometry.cluster or ())
+        return blocks - blocks % size
 
     def variable(self, name: str) -> NDArray:
         locate = self._library().bench_variable
@@ -134,6 +141,9 @@ class Emulator:
 
     def kernel(self, binary: Binary) -> EmulatedKernel:
         return EmulatedKernel(self, binary)
+
+    def tensor_map(self, layout: TensorMap, array: Array, address: int) -> bytes:
+        raise CannotEmulateError("tensor maps need a GPU")
 
     def host_launcher(self, binary: Binary) -> Callable[[int], None]:
         def launch(arguments: int) -> None:

@@ -53,6 +53,8 @@ def draw(analysis: Analysis) -> Plot | None:
     limits = {unit: roofs.tflop_per_s.get(unit) for unit in rows["unit"].dropna().unique()} if by_flops else {}
     if measure == "GB/s":
         limits = {"DRAM": roofs.dram_gb_per_s} | ({"L2": roofs.l2_gb_per_s} if (rows["cache"] == "warm").any() else {})
+        if all(result.host_bytes for result in analysis.run.results):
+            limits = {"host link": roofs.link_gb_per_s}
     rule = axes.axhline if along else axes.axvline
     keys = [
         (rule(limit, color=style.INK, linewidth=1, dashes=(6, 2, *[1, 2] * index)), f"{name} roof, {amount(limit)}")

@@ -35,6 +35,7 @@ inline int __syncthreads_and(int vote, BENCH_SITE) { return !__syncthreads_or(!v
 inline void __threadfence() {}
 inline void __threadfence_block() {}
 inline void __threadfence_system() {}
+inline size_t __cvta_generic_to_shared(const void*) { return 0; }  // Only inline PTX can use it.
 inline void __nanosleep(unsigned) {}
 [[noreturn]] inline void __trap(BENCH_SITE) { bench_emulator::fail(bench_emulator::crashed, site, "__trap()"); }
 

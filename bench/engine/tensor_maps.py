@@ -1,0 +1,39 @@
+"""What the tensor memory accelerator asks of a map. The driver would say only "invalid value"."""
+
+import math
+
+from bench.errors import PointError
+from bench.hardware.architectures import HOPPER
+from bench.records import Gpu
+from bench.suite.plan import Array, TensorMap
+
+# From the driver's reference for cuTensorMapEncodeTiled.
+MAX_RANK = 5
+MAX_BOX = 256
+MAX_EXTENT = 2**32
+ROW_UNIT_BYTES = 16
+
+
+def check_tensor_map(layout: TensorMap, array: Array, gpu: Gpu) -> None:
+    """A map that is wrong for any size is a compile error. One that only this size or card rules out is skipped."""
+    shape, box, name = layout.shape or array.shape, layout.box, f"the tensor map of {array.name}"
+    row_bytes, box_row_bytes = shape[-1] * array.dtype.size, box[-1] * array.dtype.size
+    mistakes = {
+        f"has a box of {len(box)} extents for a shape of {len(shape)}": len(box) != len(shape),
+        f"has {len(shape)} extents; the limit is {MAX_RANK}": len(shape) > MAX_RANK,
+        f"has shape {shape}, which is more than the array holds": math.prod(shape) > array.size,
+        "is of pageable memory, which a kernel cannot read": array.memory == "pageable",
+    }
+    limits = {
+        f"needs sm_90 or later, and the card is {gpu.arch}": gpu.compute_capability < HOPPER,
+        f"has an extent of {max(shape):,}; the limit is {MAX_EXTENT:,}": max(shape) > MAX_EXTENT,
+        f"has a box extent of {max(box)}; the limit is {MAX_BOX}": max(box) > MAX_BOX,
+        f"has rows of {row_bytes:,} bytes, not a multiple of {ROW_UNIT_BYTES}": len(shape) > 1
+        and row_bytes % ROW_UNIT_BYTES > 0,
+        f"has box rows of {box_row_bytes} bytes, not a multiple of {ROW_UNIT_BYTES}": box_row_bytes % ROW_UNIT_BYTES
+        > 0,
+        f"has box rows of {box_row_bytes} bytes, wider than its swizzle": 0 < layout.swizzle_bytes < box_row_bytes,
+    }
+    for status, causes in (("compile_error", mistakes), ("skipped", limits)):
+        if cause := next((cause for cause, holds in causes.items() if holds), None):
+            raise PointError(status, f"{name} {cause}")

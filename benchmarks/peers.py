@@ -1,0 +1,125 @@
+"""bench beside nvbench, Kernel Tuner, Triton and CuPy: error against CUPTI, spread between reruns, and wall time.
+
+    pip install '.[cu13,benchmarks]' && python benchmarks/peers.py
+
+It prints the tables of docs/peers.md, and takes about four minutes on an H100.
+"""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from cupti_clock import CuptiClock
+from peer_timers import TIMERS, Reading, points
+
+from bench.analysis.numbers import amount
+from bench.records import Run
+from bench.store.reader import load_run
+from bench.suite.load import load_suite
+from bench.suite.sweep import Sweep
+
+HERE = Path(__file__).parent
+# The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process.
+ROUNDS = [
+    (["bench", "bench, warm"], 5),
+    (["nvbench"], 3),
+    (["nvbench, entropy"], 5),
+    (["do_bench", "cupyx", "Kernel Tuner", "do_bench_cudagraph"], 5),
+]
+SHORT_US = 25
+# The true best is looked for among the variants that bench puts within this factor of the slower of the two picks.
+CONTENDER = 1.05
+
+
+def python(*arguments: str | Path, **environment: str) -> float:
+    """Runs a whole process, and returns its wall time."""
+    started = time.perf_counter()
+    subprocess.run([sys.executable, *arguments], env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
+    return time.perf_counter() - started
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    for row in (headings, ["---"] * len(headings), *rows):
+        print(f"| {' | '.join(row)} |")
+    print(flush=True)
+
+
+def read_timers(folder: Path) -> dict[str, list[list[Reading]]]:
+    """For each timer, its rounds. They are interleaved, so that a drift in the card falls on all alike."""
+    rounds: dict[str, list[list[Reading]]] = {name: [] for name in TIMERS}
+    for turn in range(max(count for _, count in ROUNDS)):
+        for names in (names for names, count in ROUNDS if turn < count):
+            python(HERE / "peer_timers.py", folder / "round.json", *names)
+            for name, readings in json.loads((folder / "round.json").read_text()).items():
+                rounds[name].append(readings)
+    return rounds
+
+
+def compare_timers(rounds: dict[str, list[list[Reading]]], clock: CuptiClock) -> None:
+    times = {name: [[us for us, _ in each] for each in zip(*found, strict=True)] for name, found in rounds.items()}
+    medians = {name: [statistics.median(each) for each in found] for name, found in times.items()}
+    truth = {cache: list(map(clock.duration_us, points(cache), medians["bench"])) for cache in ("cold", "warm")}
+    rows = []
+    for name, (cache, _) in TIMERS.items():
+        errors = [abs(us - true) for us, true in zip(medians[name], truth[cache], strict=True) if true < SHORT_US]
+        spreads = [100 * statistics.stdev(each) / statistics.fmean(each) for each in times[name]]
+        walls = [1e3 * statistics.median(s for _, s in each) for each in zip(*rounds[name], strict=True)]
+        figures = (f"{function(values):.2f}" for values in (errors, spreads) for function in (statistics.fmean, max))
+        rows.append([name, cache, *figures, amount(statistics.fmean(walls)), amount(max(walls))])
+    table(["Timer", "L2", "Error, µs", "worst", "Spread, %", "worst", "Wall time, ms", "worst"], rows)
+    labels = [f"{point.kernel} {point.params.get('n', '')}".strip() for point in points("cold")]
+    lines = [
+        (name, values)
+        for cache, true in truth.items()
+        for name, values in [(f"**CUPTI, {cache}**", true), *((n, medians[n]) for n in TIMERS if TIMERS[n][0] == cache)]
+    ]
+    table(["µs", *labels], ([name, *(f"{us:.2f}" for us in values)] for name, values in lines))
+
+
+def run_sweeps(folder: Path) -> tuple[float, Run, float, list[dict[str, int]]]:
+    def empty_caches(name: str) -> dict[str, str]:
+        return {key: str(folder / name / key) for key in ("BENCH_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")}
+
+    run, picks = folder / "sweep.jsonl", folder / "picks.json"
+    ours = python("-m", "bench", "run", HERE / "tunable_gemm.yaml", "--no-report", "--out", run, **empty_caches("ours"))
+    theirs = python(HERE / "with_kernel_tuner.py", picks, **empty_caches("theirs"))
+    return ours, load_run(run), theirs, json.loads(picks.read_text())
+
+
+def compare_sweeps(our_s: float, run: Run, their_s: float, picks: list[dict[str, int]], clock: CuptiClock) -> None:
+    """Each tool's pick is judged in the state of L2 that it measured in."""
+    losses: dict[str, list[str]] = {"cold": [], "warm": []}
+    for cache, found in losses.items():
+        sweep = Sweep(load_suite(HERE / "tunable_gemm.yaml", [f"cache={cache}"]), None)
+        for pick in picks:
+            ours = {i: r.time_us or 0 for i, r in enumerate(run.results) if r.params["n"] == pick["n"]}
+            best = min(ours, key=ours.__getitem__)
+            theirs = next(index for index in ours if run.results[index].params == pick)
+            contenders = [index for index, us in ours.items() if us <= CONTENDER * ours[theirs]]
+            true = {index: clock.duration_us(sweep.points[index], ours[index]) for index in contenders}
+            found.append(f"{100 * (true[best if cache == 'cold' else theirs] / min(true.values()) - 1):.1f}")
+    table(
+        ["Tuner", "Whole process, s", *(f"Pick at {pick['n']}, % over the best" for pick in picks)],
+        [["bench", f"{our_s:.1f}", *losses["cold"]], ["Kernel Tuner", f"{their_s:.1f}", *losses["warm"]]],
+    )
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        rounds = read_timers(Path(scratch))
+        our_s, run, their_s, picks = run_sweeps(Path(scratch))
+    # Only now does this process touch the GPU.
+    clock = CuptiClock(run.gpu)
+    print(f"{run.gpu.name}, {len(os.sched_getaffinity(0))} host cores, {run.segments[-1].versions}\n")
+    compare_timers(rounds, clock)
+    compare_sweeps(our_s, run, their_s, picks, clock)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,179 @@
+// Adds a pipeline, and a tile for each warp. Asynchronous copies fill later stages of shared memory while this one is
+// multiplied, and registers are filled one step ahead, so that the FMA units never wait for either.
+#include <cuda_pipeline_primitives.h>
+
+#include "scale.cuh"
+
+#ifndef THREADS
+#define THREADS 256
+#endif
+#ifndef STAGES
+#define STAGES 3
+#endif
+#ifndef STEPS
+#define STEPS 8
+#endif
+#ifndef ORDER
+#define ORDER 0
+#endif
+#ifndef TR
+#define TR 8
+#endif
+#ifndef TC
+#define TC 8
+#endif
+#ifndef SPREAD
+#define SPREAD 0
+#endif
+constexpr int Threads = THREADS, Stages = STAGES, Steps = STEPS;
+
+// A block makes Rows x Columns of c. Vector is 4 if n is a multiple of 4, and otherwise 1.
+template <int Rows, int Columns, int Vector> struct Tiling {
+    static constexpr int ThreadRows = TR, ThreadColumns = TC;
+    // A warp's lanes are 4 down and 8 across.
+    static constexpr int WarpRows = 4 * ThreadRows, WarpColumns = 8 * ThreadColumns;
+    // A small tile has too few sums for all the threads, so they form slices that share out k.
+    static constexpr int SliceThreads = Rows * Columns / (ThreadRows * ThreadColumns), Slices = Threads / SliceThreads;
+    static constexpr int Depth = Steps * Slices;
+
+    // a is stored transposed, and padded so that storing it has no bank conflicts.
+    struct alignas(16) Stage {
+        float a[Depth][Rows + 4], b[Depth][Columns];
+    };
+
+    // One thread's share of filling stages. Rows and columns beyond the edge repeat the last one, and are never stored.
+    struct Loader {
+        static constexpr int ARows = Threads / 8, APasses = Rows / ARows;
+        static constexpr int BAcross = Columns / Vector, BRows = Threads / BAcross;
+        int a_row = threadIdx.x / 8, a_along = threadIdx.x % 8;
+        int b_along = threadIdx.x / BAcross, b_column = threadIdx.x % BAcross * Vector;
+        const float *a[APasses], *b;
+        size_t n;
+
+        __device__ Loader(int m, int n, int k, const float* a_matrix, const float* b_matrix, int top, int left) : n(n) {
+#pragma unroll
+            for (int pass = 0; pass < APasses; ++pass)
+                a[pass] = a_matrix + (size_t)min(top + a_row + pass * ARows, m - 1) * k + a_along;
+            b = b_matrix + (size_t)b_along * n + min(left + b_column, n - Vector);
+        }
+
+        template <int Count> __device__ static void copy(float* target, const float* source, bool inside) {
+            if (inside) __pipeline_memcpy_async(target, source, 4 * Count);
+            else for (int i = 0; i < Count; ++i) target[i] = 0.0f;
+        }
+
+        // The next `depth` steps along k, and zeros after them.
+        __device__ void fill_a(Stage& stage, int depth) {
+#pragma unroll
+            for (int pass = 0; pass < APasses; ++pass) {
+#pragma unroll
+                for (int i = 0; i < Depth; i += 8)
+                    copy<1>(&stage.a[a_along + i][a_row + pass * ARows], a[pass] + i, depth == Depth || a_along + i < depth);
+                a[pass] += depth;
+            }
+        }
+        __device__ void fill_b(Stage& stage, int depth) {
+#pragma unroll
+            for (int i = 0; i < Depth; i += BRows)
+                copy<Vector>(&stage.b[b_along + i][b_column], b + i * n, depth == Depth || b_along + i < depth);
+            b += depth * n;
+        }
+    };
+};
+
+// Count floats in fours that are Apart apart.
+template <int Apart, int Count> __device__ void read_fours(float (&values)[Count], const float* first) {
+#pragma unroll
+    for (int i = 0; i < Count; i += 4) {
+        float4 four = *reinterpret_cast<const float4*>(first + i / 4 * Apart);
+        values[i] = four.x, values[i + 1] = four.y, values[i + 2] = four.z, values[i + 3] = four.w;
+    }
+}
+
+template <int Rows, int Columns, int Vector>
+__global__ void __launch_bounds__(Threads, TR * TC * THREADS > 64 * 256 ? 1 : 2)
+pipelined(int m, int n, int k, float alpha, const float* __restrict__ a, const float* __restrict__ b, float beta,
+          float* __restrict__ c) {
+    using T = Tiling<Rows, Columns, Vector>;
+    constexpr int ThreadRows = T::ThreadRows, ThreadColumns = T::ThreadColumns, WarpsAcross = Columns / T::WarpColumns;
+    extern __shared__ float4 memory[];
+    auto* stages = reinterpret_cast<typename T::Stage*>(memory);
+
+    int top = blockIdx.y * Rows, left = blockIdx.x * Columns;
+    int slice = T::Slices > 1 ? threadIdx.x / T::SliceThreads : 0, thread = threadIdx.x % T::SliceThreads;
+    // Lanes that are one or two apart read the same address, which halves the cost of a 16-byte read.
+    int warp = thread / 32, lane = thread % 32;
+    int row = warp / WarpsAcross * T::WarpRows + (lane / 16 * 2 + lane % 2) * 4;
+    int column = warp % WarpsAcross * T::WarpColumns + lane / 2 % 8 * 4;
+
+    // The odd part of k goes first, so that the loop copies only whole stages.
+    typename T::Loader loader(m, n, k, a, b, top, left);
+    int tiles = (k + T::Depth - 1) / T::Depth;
+#pragma unroll
+    for (int tile = 0; tile < Stages - 1; ++tile) {
+        int depth = tile ? T::Depth : k - (tiles - 1) * T::Depth;
+        if (tile < tiles) loader.fill_a(stages[tile], depth), loader.fill_b(stages[tile], depth);
+        __pipeline_commit();
+    }
+    __pipeline_wait_prior(Stages - 2);
+    __syncthreads();
+
+    float sums[ThreadRows][ThreadColumns] = {}, down[2][ThreadRows], across[2][ThreadColumns];
+    int reading = 0, writing = Stages - 1;
+    auto read = [&](int step) {
+        read_fours<16>(down[step % 2], &stages[reading].a[slice * Steps + step][row]);
+        read_fours<32>(across[step % 2], &stages[reading].b[slice * Steps + step][column]);
+    };
+    read(0);
+#pragma unroll 1
+    for (int to_go = tiles; to_go > 0; --to_go) {
+#pragma unroll
+        for (int step = 0; step < Steps; ++step) {
+            if (step == Steps - 1) {
+                __pipeline_commit();
+                __pipeline_wait_prior(Stages - 2);
+                __syncthreads();
+                writing = reading;
+                reading = reading == Stages - 1 ? 0 : reading + 1;
+            }
+            read((step + 1) % Steps);
+            if (step == 0 && to_go >= Stages) loader.fill_a(stages[writing], T::Depth);
+            if (step == SPREAD && to_go >= Stages) loader.fill_b(stages[writing], T::Depth);
+#pragma unroll
+            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) {
+                constexpr int Inner = ORDER & 1 ? ThreadRows : ThreadColumns;
+                int outer = e / Inner, inner = ORDER & 2 && outer % 2 ? Inner - 1 - e % Inner : e % Inner;
+                int i = ORDER & 1 ? inner : outer, j = ORDER & 1 ? outer : inner;
+                if (ORDER & 8) i ^= 1;
+                sums[i][j] = ORDER & 4 ? fmaf(across[step % 2][j], down[step % 2][i], sums[i][j]) : fmaf(down[step % 2][i], across[step % 2][j], sums[i][j]);
+            }
+        }
+    }
+
+    // Half of the slices hand their sums to the other half, until one holds them all.
+    float* handed = reinterpret_cast<float*>(memory);
+#pragma unroll
+    for (int half = T::Slices / 2; half; half /= 2) {
+        float* mine = handed + slice % half * Rows * Columns + thread;
+        __syncthreads();
+        if (slice >= half && slice < 2 * half)
+#pragma unroll
+            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) mine[e * T::SliceThreads] = sums[e / ThreadColumns][e % ThreadColumns];
+        __syncthreads();
+        if (slice < half)
+#pragma unroll
+            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) sums[e / ThreadColumns][e % ThreadColumns] += mine[e * T::SliceThreads];
+    }
+    if (slice) return;
+
+#pragma unroll
+    for (int i = 0; i < ThreadRows; ++i)
+#pragma unroll
+        for (int j = 0; j < ThreadColumns; j += Vector) {
+            int y = top + row + i / 4 * 16 + i % 4, x = left + column + j / 4 * 32 + j % 4;
+            if (y >= m || x >= n) continue;
+            float* out = c + (size_t)y * n + x;
+            if constexpr (Vector == 4) scale_into(reinterpret_cast<float4*>(out), alpha, &sums[i][j], beta);
+            else scale_into(out, alpha, sums[i][j], beta);
+        }
+}

@@ -1,0 +1,7 @@
+// Adds coarsening: one wave of blocks strides over the array, so blocks are started once, whatever their size.
+extern "C" __global__ void grid_stride(long long n, const float* __restrict__ a, const float* __restrict__ b,
+                                       float* __restrict__ c) {
+    long long stride = (long long)gridDim.x * blockDim.x;
+#pragma unroll 4
+    for (long long i = (long long)blockIdx.x * blockDim.x + threadIdx.x; i < n; i += stride) c[i] = a[i] + b[i];
+}
