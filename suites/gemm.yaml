@@ -1,4 +1,4 @@
-# How much does a shared-memory tile gain over the naive matrix product, and how far is either from cuBLAS?
+# How does a matrix product get from a tenth of the card's rate to the speed of cuBLAS?
 use: gemm
 baseline: cublas
 sweep:

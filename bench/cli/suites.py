@@ -3,7 +3,9 @@
 import shlex
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
+from threading import Thread
 
 import typer
 
@@ -14,6 +16,7 @@ from bench.report.text import printable
 from bench.suite.plan import point_id
 from bench.workflows.debug import debug_suites
 from bench.workflows.emit import code_folder
+from bench.workflows.progress import Progress
 from bench.workflows.run import Options, load_suites, run_each
 from bench.workflows.slurm import Cluster, run_on_slurm
 
@@ -21,12 +24,26 @@ from bench.workflows.slurm import Cluster, run_on_slurm
 def run_and_present(suites: Sequence[str], targets: Sequence[Target], options: Options, with_report: bool) -> None:
     if card := targets[0].emulated:
         say(f"Dry run for {card.name}: nothing is timed.")
-    with progress_bar() as observe:
+    loader = Thread(target=_load_presenters, args=(with_report,))
+    with progress_bar() as show_progress:
+
+        def observe(progress: Progress) -> None:
+            if loader.ident is None:
+                loader.start()
+            show_progress(progress)
+
         runs = run_each(suites, targets, options, observe)
+    if loader.ident:
+        loader.join()
     passed = [present(run.suite, run.path, run.target, options, with_report) for run in runs]
     if card:
         say("Nothing was timed: that takes `bench run` on a GPU.")
     raise typer.Exit(0 if all(passed) else 1)
+
+
+def _load_presenters(with_report: bool) -> None:
+    """pandas and matplotlib load while the GPU works; but not before, so that a bad suite is refused without them."""
+    import_module("bench.report.page" if with_report else "bench.report.terminal")
 
 
 def submit_and_present(
@@ -45,7 +62,6 @@ def submit_and_present(
 
 def present(suite: str, path: Path, target: Target, options: Options, with_report: bool) -> bool:
     """Show a run, and say whether it passed."""
-    # pandas loads only now, so that a bad suite is refused without it.
     from bench.report.terminal import run_view
     from bench.workflows.results import analyse, report
 

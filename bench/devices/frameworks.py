@@ -4,13 +4,17 @@ import importlib
 import sys
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from bench.devices.interface import NDArray
 
 # A kernel that needs one of these is skipped where it is not installed.
 OPTIONAL = ("torch", "triton", "numba")
+
+
+def bfloat16() -> Any:
+    """NumPy's missing type. Its package can take longer to load than all the rest of a command."""
+    return importlib.import_module("ml_dtypes").bfloat16
 
 
 def framework_of(value: object) -> str | None:
@@ -27,7 +31,7 @@ def hand_over(framework: str, values: NDArray) -> Any:
     if framework == "torch":
         torch = importlib.import_module("torch")
         # Not every version of DLPack's producers knows bfloat16.
-        if values.dtype == ml_dtypes.bfloat16:
+        if values.dtype.name == "bfloat16":
             return torch.from_dlpack(values.view(np.int16)).view(torch.bfloat16)
         return torch.from_dlpack(values)
     if framework == "numba" and not isinstance(values, np.ndarray):
@@ -44,7 +48,7 @@ def take_back(xp: Any, value: Any) -> NDArray:
     narrow = value.dtype == torch.bfloat16
     plain = value.detach().view(torch.int16) if narrow else value.detach()
     values = xp.from_dlpack(plain) if plain.is_cuda else xp.asarray(plain.numpy())
-    return values.view(ml_dtypes.bfloat16) if narrow else values
+    return values.view(bfloat16()) if narrow else values
 
 
 def stream(framework: str, handle: int) -> Any:

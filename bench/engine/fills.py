@@ -30,6 +30,8 @@ def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
     if array.fill.source:
         device.copy(buffer.data(), _given(array, array.fill.source, answers))
         device.synchronize()
+    elif array.fill.kind == "zeros":
+        buffer.data().fill(0)
     else:
         for part in chunks(array.size):
             flat[part] = _generated(device, array, _explicit(array), part)

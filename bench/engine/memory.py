@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
+from bench.devices.frameworks import bfloat16
 from bench.devices.interface import Device, NDArray
 from bench.hardware.occupancy import cdiv
 from bench.suite.dtypes import Dtype
@@ -20,7 +20,7 @@ CHUNK = 2**24
 
 
 def numpy_dtype(dtype: Dtype) -> np.dtype[Any]:
-    return np.dtype(ml_dtypes.bfloat16 if dtype.name == "bfloat16" else dtype.name)
+    return np.dtype(bfloat16() if dtype.name == "bfloat16" else dtype.name)
 
 
 def chunks(size: int) -> Iterator[slice]:

@@ -43,7 +43,8 @@ class Worker:
         environment = {
             name: value for name, value in os.environ.items() if name not in ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32")
         }
-        environment |= python_path()
+        # Precompiled headers halve the time of the dozens of small kernels that CuPy builds on a first run.
+        environment = {"CUPY_NVRTC_USE_PCH": "1"} | environment | python_path()
         if target.emulated:
             environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
         descriptors = (theirs.fileno(), lifeline)

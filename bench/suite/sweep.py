@@ -73,7 +73,7 @@ class Sweep:
         self._ran: set[str] = set()
         axes = [name for product in suite.sweep for axis in product for name in axis.names]
         self._check_names(axes)
-        products = [self._product(product) for product in suite.sweep]
+        products = [self._product(product, gpu) for product in suite.sweep]
         if (count := sum(self._count(product) for product in products)) > MAX_POINTS:
             raise suite.file.error(f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}. Narrow it.")
         points = {point.key: point for product in products for point in self._points(product)}
@@ -94,21 +94,32 @@ class Sweep:
         )
 
     def checks(self, point: Point, gpu: Gpu) -> list[Point]:
-        """The point again at each of its `check` values that apply to it."""
-        self.gpu = gpu
+        """The point again at each of its `check` values that apply to it. Those may ask about a card."""
         plan, (row, first) = self._plans[point.kernel], self._origins[point.key]
         found = []
-        for values in (values for product in plan.check or () for values in _rows(self._product(product))):
+        for values in (values for product in plan.check or () for values in _rows(self._product(product, gpu))):
             looked_at: set[str] = set()
             try:
-                other = self._point(plan, row | values, first | values, looked_at)
+                other = self._point(plan, row | values, first | values, looked_at, gpu)
             except NotWholeError:
                 continue  # A kernel that takes only round sizes has no point at a ragged one.
             # Setting m says nothing to a kernel that reads `size`, from which m comes: the two would disagree.
             sources = {name for key in values for name in self._definitions(row).get(key, _NOTHING).names}
             if other and looked_at & values.keys() and not (sources - values.keys()) & looked_at:
-                found.append(other)
+                found.append(self._same_variant(point, other, row | values, first | values, gpu))
         return found
+
+    def _same_variant(self, point: Point, check: Point, row: Row, first: Row, gpu: Gpu) -> Point:
+        """A tile that is chosen to fill the card would shrink with the problem, and the point's own go unchecked."""
+        if check.variants == point.variants:
+            return check
+        chosen = {
+            name: definition.text.like(str(point.params[name]))
+            for name, definition in self._params.items()
+            if name in point.params and name not in row and not definition.names.isdisjoint(CARD_NAMES)
+        }
+        pinned = self._point(self._plans[point.kernel], row | chosen, first | chosen, set(), gpu)
+        return pinned if pinned and pinned.variants == point.variants and pinned.arrays == check.arrays else check
 
     def _check_names(self, axes: list[Text]) -> None:
         spec = self.suite.spec
@@ -135,11 +146,13 @@ class Sweep:
             if axis not in self._used | mentioned:
                 raise axis.error(f"nothing uses the axis '{axis}'. {suggest(axis, sorted(self._used))}")
 
-    def _product(self, axes: Iterable[Axis]) -> Product:
-        return [(axis.names, self._steps(axis.rows) if isinstance(axis.rows, Range) else axis.rows) for axis in axes]
+    def _product(self, axes: Iterable[Axis], gpu: Gpu | None) -> Product:
+        return [
+            (axis.names, self._steps(axis.rows, gpu) if isinstance(axis.rows, Range) else axis.rows) for axis in axes
+        ]
 
-    def _steps(self, bounds: Range) -> Steps:
-        scope = Scope(self._params, self.gpu)
+    def _steps(self, bounds: Range, gpu: Gpu | None) -> Steps:
+        scope = Scope(self._params, gpu)
         start, stop, by = (scope.number(end) for end in (bounds.start, bounds.stop, bounds.by))
         try:
             steps = math.log(stop / start) / math.log(by) if bounds.geometric else (stop - start) / by
@@ -169,7 +182,7 @@ class Sweep:
                 if any(tuple(row[axis] for axis in axes) in seen for axes, seen in done[name].items()):
                     continue
                 looked_at = {"cache"}
-                point = self._point(self._plans[name], row, first, looked_at)
+                point = self._point(self._plans[name], row, first, looked_at, self.gpu)
                 axes = tuple(axis for axis in row if axis in looked_at)
                 done[name].setdefault(axes, set()).add(tuple(row[axis] for axis in axes))
                 self._used |= looked_at
@@ -187,17 +200,17 @@ class Sweep:
                 definitions[name] = self._parsed[text, text.origin]
         return definitions
 
-    def _point(self, plan: KernelPlan, row: Row, first: Row, looked_at: set[str]) -> Point | None:
+    def _point(self, plan: KernelPlan, row: Row, first: Row, looked_at: set[str], gpu: Gpu | None) -> Point | None:
         """The point, if it passes `where`. Adds the params that decided either to `looked_at`."""
         definitions = self._definitions(row)
-        conditions = Scope(definitions, self.gpu)
+        conditions = Scope(definitions, gpu)
         passes = all(conditions.number(condition) for condition in plan.where)
         looked_at.update(conditions.used)
         if not passes:
             return None
-        scope = Scope(definitions, self.gpu)
+        scope = Scope(definitions, gpu)
         cache = choose(row["cache"], CACHES, "cache") if "cache" in row else plan.timing.cache
-        point = plan.point(scope, cache, Scope(self._definitions(first), self.gpu))
+        point = plan.point(scope, cache, Scope(self._definitions(first), gpu))
         looked_at.update(scope.used)
         return point
 

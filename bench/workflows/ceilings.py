@@ -51,18 +51,18 @@ def needed_by(points: Sequence[Point]) -> set[str]:
     return {*ALWAYS_NEEDED, *link, *(point.unit for point in points if point.unit and point.flops)}
 
 
-def ceilings_for(runner: Runner, names: Collection[str], observe: Observer) -> list[Ceiling]:
-    """All the cached ceilings, with any of `names` that is missing measured now."""
+def ceilings_for(runner: Runner, names: Collection[str], observe: Observer, next_up: Sequence[Point]) -> list[Ceiling]:
+    """All the cached ceilings, with any of `names` that is missing measured now, while `next_up` compiles."""
     known = _cached(runner)
     missing = set(names) - known.keys()
     # A profiler would slow the probes, and its user did not ask to see them.
     if missing and not runner.supervisor.conditions.profiler:
-        known |= measure_ceilings(runner, missing, observe)[0]
+        known |= measure_ceilings(runner, missing, observe, next_up)[0]
     return list(known.values())
 
 
 def measure_ceilings(
-    runner: Runner, names: Collection[str], observe: Observer
+    runner: Runner, names: Collection[str], observe: Observer, next_up: Sequence[Point] = ()
 ) -> tuple[dict[str, Ceiling], list[Result]]:
     """The ceilings, and the probes that failed."""
     plans = []
@@ -71,6 +71,7 @@ def measure_ceilings(
             sweep = Sweep(load_suite(BUNDLED / "suites" / f"{probes.suite}.yaml"), runner.gpu)
             plans.append((probes, sweep, [point for point in sweep.points if _name(point.kernel) in wanted]))
             runner.builds.start(plans[-1][2], "plan")
+    runner.builds.start(next_up, "plan")
     best: dict[str, Ceiling] = {}
     failed = []
     for done, (probes, sweep, points) in enumerate(plans):

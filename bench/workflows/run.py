@@ -24,6 +24,8 @@ from bench.workflows.emit import emit_code
 from bench.workflows.progress import Observer, Progress, quietly
 from bench.workflows.provenance import new_segment
 
+UNLIKE_CARDS = ("H100", "T4")
+
 
 @dataclass(frozen=True)
 class Options:
@@ -120,7 +122,21 @@ def evaluate(suite: Suite, supervisor: Supervisor) -> Sweep:
     try:
         return Sweep(suite, None)
     except NeedsCardError:
+        _refuse_for_any_card(suite)
         return Sweep(suite, supervisor.conditions.gpu)
+
+
+def _refuse_for_any_card(suite: Suite) -> None:
+    """A complaint that two unlike cards share, word for word, is not about the card."""
+    complaints: set[str] = set()
+    for name in UNLIKE_CARDS:
+        try:
+            Sweep(suite, named_gpu(name))
+            return
+        except BenchError as error:
+            if str(error) in complaints:
+                raise
+            complaints.add(str(error))
 
 
 def chosen_points(sweep: Sweep, options: Options) -> list[Point]:
@@ -168,10 +184,9 @@ def _run_sweep(team: Sequence[Runner], sweep: Sweep, options: Options, observe: 
         writer.begin(None if earlier else header)
         segments = Segments(writer, sweep, earlier)
         segments.index(runner.supervisor.conditions)
-        runner.builds.start(points, "plan")
         if not runner.emulating:
             held = earlier.ceilings.keys() if earlier else set()
-            for ceiling in ceilings_for(runner, needed_by(sweep.points) - held, observe):
+            for ceiling in ceilings_for(runner, needed_by(sweep.points) - held, observe, points):
                 if ceiling.name not in held:
                     writer.append(ceiling)
         observe(Progress(sweep.info.name, 0, len(points), path))

@@ -3,7 +3,7 @@
 params: {size: 2^28, block: 256, depth: 4}
 arrays:
   x: {shape: size, dtype: uint32, fill: arange}
-  y: {shape: size, dtype: uint32}
+  y: {shape: size, dtype: uint32, fill: zeros, role: out}
   total: {shape: 1, dtype: uint32, fill: zeros}
 check: {size: [4, 70004]}
 kernels:

@@ -2,7 +2,7 @@
 # Every step adds 1, so the result counts them; fp16 stops counting at 2,048. One full wave has no tail.
 params: {size: sms * threads_per_sm, block: 256, steps: 8192}
 arrays:
-  sums: {shape: size, dtype: int32}
+  sums: {shape: size, dtype: int32, fill: zeros, role: out}
 expect:
   sums: 8 * steps + 28
 flops: 2 * 8 * steps * size

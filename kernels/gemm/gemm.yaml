@@ -1,5 +1,20 @@
 # Row-major c = alpha * a @ b + beta * c in fp32. `size` sets m, n and k; `block` is a tile's width.
-params: {size: 1024, m: size, n: size, k: size, alpha: 1.0, beta: 0.0, block: 16}
+params:
+  size: 1024
+  m: size
+  n: size
+  k: size
+  alpha: 1.0
+  beta: 0.0
+  block: 16
+  # Tile 0 is 32 x 64, and each next one twice as large. The choice is the least of: rounds of tiles on an SM, times
+  # what a round takes on an H100. The last digit carries the tile's number.
+  pipelined_tile: >-
+    min(130 * cdiv(cdiv(m, 32) * cdiv(n, 64), sms), 240 * cdiv(cdiv(m, 64) * cdiv(n, 64), sms) + 1,
+    440 * cdiv(cdiv(m, 64) * cdiv(n, 128), sms) + 2, 860 * cdiv(cdiv(m, 128) * cdiv(n, 128), sms) + 3,
+    1600 * cdiv(cdiv(m, 128) * cdiv(n, 256), sms) + 4) % 10
+  pipelined_rows: 32 << (pipelined_tile + 1) // 2
+  pipelined_columns: 64 << pipelined_tile // 2
 arrays:
   a: {shape: [m, k], dtype: float32}
   b: {shape: [k, n], dtype: float32}
@@ -10,7 +25,7 @@ flops: 2 * m * n * k
 bytes: 4 * (m * k + k * n + m * n * (1 + (beta != 0)))   # c is read only where beta is not 0
 check:
   - size: 67
-  - m, n, k: [[33, 70, 45], [1, 5, 130]]
+  - m, n, k: [[33, 70, 45], [1, 5, 130], [130, 260, 75]]
 kernels:
   naive:
     source: naive.cu
@@ -39,5 +54,12 @@ kernels:
     args: [m, n, k, alpha, a, b, beta, c]
     block: 256
     grid: cdiv(n, 128), cdiv(m, 128)
+  pipelined:
+    source: pipelined.cu
+    entry: "pipelined<{pipelined_rows}, {pipelined_columns}, {4 if n % 4 == 0 else 1}>"
+    args: [m, n, k, alpha, a, b, beta, c]
+    block: 256
+    grid: cdiv(n, pipelined_columns), cdiv(m, pipelined_rows)
+    shared: 3 * 4 * (pipelined_rows + 4 + pipelined_columns) * max(64 >> pipelined_tile, 8)
   cublas:
     call: cublas.py:sgemm

@@ -1,39 +1,18 @@
 // Adds a pipeline, and a tile for each warp. Asynchronous copies fill later stages of shared memory while this one is
-// multiplied, and registers are filled one step ahead, so that the FMA units never wait for either.
+// multiplied, and registers are filled one step ahead, so that the FMA units wait for neither.
 #include <cuda_pipeline_primitives.h>
 
 #include "scale.cuh"
 
-#ifndef THREADS
-#define THREADS 256
-#endif
-#ifndef STAGES
-#define STAGES 3
-#endif
-#ifndef STEPS
-#define STEPS 8
-#endif
-#ifndef ORDER
-#define ORDER 0
-#endif
-#ifndef TR
-#define TR 8
-#endif
-#ifndef TC
-#define TC 8
-#endif
-#ifndef SPREAD
-#define SPREAD 0
-#endif
-constexpr int Threads = THREADS, Stages = STAGES, Steps = STEPS;
+constexpr int Threads = 256, Stages = 3, Steps = 8;
 
 // A block makes Rows x Columns of c. Vector is 4 if n is a multiple of 4, and otherwise 1.
 template <int Rows, int Columns, int Vector> struct Tiling {
-    static constexpr int ThreadRows = TR, ThreadColumns = TC;
-    // A warp's lanes are 4 down and 8 across.
-    static constexpr int WarpRows = 4 * ThreadRows, WarpColumns = 8 * ThreadColumns;
+    static constexpr bool Largest = Rows * Columns > 64 * Threads;
+    // A thread's sums. A warp's lanes are 4 down and 8 across.
+    static constexpr int Down = Largest ? 16 : 8, Across = 8, WarpRows = 4 * Down, WarpColumns = 8 * Across;
     // A small tile has too few sums for all the threads, so they form slices that share out k.
-    static constexpr int SliceThreads = Rows * Columns / (ThreadRows * ThreadColumns), Slices = Threads / SliceThreads;
+    static constexpr int SliceThreads = Rows * Columns / (Down * Across), Slices = Threads / SliceThreads;
     static constexpr int Depth = Steps * Slices;
 
     // a is stored transposed, and padded so that storing it has no bank conflicts.
@@ -57,31 +36,31 @@ template <int Rows, int Columns, int Vector> struct Tiling {
             b = b_matrix + (size_t)b_along * n + min(left + b_column, n - Vector);
         }
 
-        template <int Count> __device__ static void copy(float* target, const float* source, bool inside) {
-            if (inside) __pipeline_memcpy_async(target, source, 4 * Count);
+        template <int Count> __device__ static void copy(float* target, const float* source, int along, int depth) {
+            if (depth == Depth || along < depth) __pipeline_memcpy_async(target, source, 4 * Count);
             else for (int i = 0; i < Count; ++i) target[i] = 0.0f;
         }
 
-        // The next `depth` steps along k, and zeros after them.
+        // Each copies the next `depth` steps along k, and puts zeros after them.
         __device__ void fill_a(Stage& stage, int depth) {
 #pragma unroll
             for (int pass = 0; pass < APasses; ++pass) {
 #pragma unroll
                 for (int i = 0; i < Depth; i += 8)
-                    copy<1>(&stage.a[a_along + i][a_row + pass * ARows], a[pass] + i, depth == Depth || a_along + i < depth);
+                    copy<1>(&stage.a[a_along + i][a_row + pass * ARows], a[pass] + i, a_along + i, depth);
                 a[pass] += depth;
             }
         }
         __device__ void fill_b(Stage& stage, int depth) {
 #pragma unroll
             for (int i = 0; i < Depth; i += BRows)
-                copy<Vector>(&stage.b[b_along + i][b_column], b + i * n, depth == Depth || b_along + i < depth);
+                copy<Vector>(&stage.b[b_along + i][b_column], b + i * n, b_along + i, depth);
             b += depth * n;
         }
     };
 };
 
-// Count floats in fours that are Apart apart.
+// Count floats, in fours that are Apart apart.
 template <int Apart, int Count> __device__ void read_fours(float (&values)[Count], const float* first) {
 #pragma unroll
     for (int i = 0; i < Count; i += 4) {
@@ -90,12 +69,39 @@ template <int Apart, int Count> __device__ void read_fours(float (&values)[Count
     }
 }
 
+// Rows run back and forth, so each FMA shares an operand with the one before and spares the register file a read.
+template <int Down, int Across>
+__device__ void add_products(float (&sums)[Down][Across], const float (&down)[Down], const float (&across)[Across]) {
+#pragma unroll
+    for (int e = 0; e < Down * Across; ++e) {
+        int i = e / Across, j = i % 2 ? Across - 1 - e % Across : e % Across;
+        sums[i][j] = fmaf(down[i], across[j], sums[i][j]);
+    }
+}
+
+// Half of the slices hand their sums to the other half, until the first holds them all.
+template <class T> __device__ void gather(float (&sums)[T::Down][T::Across], float* shared, int slice, int thread) {
+    constexpr int Count = T::Down * T::Across;
+#pragma unroll
+    for (int half = T::Slices / 2; half; half /= 2) {
+        float* mine = shared + slice % half * Count * T::SliceThreads + thread;
+        __syncthreads();
+        if (slice >= half && slice < 2 * half)
+#pragma unroll
+            for (int e = 0; e < Count; ++e) mine[e * T::SliceThreads] = sums[e / T::Across][e % T::Across];
+        __syncthreads();
+        if (slice < half)
+#pragma unroll
+            for (int e = 0; e < Count; ++e) sums[e / T::Across][e % T::Across] += mine[e * T::SliceThreads];
+    }
+}
+
 template <int Rows, int Columns, int Vector>
-__global__ void __launch_bounds__(Threads, TR * TC * THREADS > 64 * 256 ? 1 : 2)
+__global__ void __launch_bounds__(Threads, Tiling<Rows, Columns, Vector>::Largest ? 1 : 2)
 pipelined(int m, int n, int k, float alpha, const float* __restrict__ a, const float* __restrict__ b, float beta,
           float* __restrict__ c) {
     using T = Tiling<Rows, Columns, Vector>;
-    constexpr int ThreadRows = T::ThreadRows, ThreadColumns = T::ThreadColumns, WarpsAcross = Columns / T::WarpColumns;
+    constexpr int WarpsAcross = Columns / T::WarpColumns;
     extern __shared__ float4 memory[];
     auto* stages = reinterpret_cast<typename T::Stage*>(memory);
 
@@ -118,7 +124,7 @@ pipelined(int m, int n, int k, float alpha, const float* __restrict__ a, const f
     __pipeline_wait_prior(Stages - 2);
     __syncthreads();
 
-    float sums[ThreadRows][ThreadColumns] = {}, down[2][ThreadRows], across[2][ThreadColumns];
+    float sums[T::Down][T::Across] = {}, down[2][T::Down], across[2][T::Across];
     int reading = 0, writing = Stages - 1;
     auto read = [&](int step) {
         read_fours<16>(down[step % 2], &stages[reading].a[slice * Steps + step][row]);
@@ -137,39 +143,19 @@ pipelined(int m, int n, int k, float alpha, const float* __restrict__ a, const f
                 reading = reading == Stages - 1 ? 0 : reading + 1;
             }
             read((step + 1) % Steps);
+            // A lone block on an SM gains from spacing out its copies. Two blocks cover for each other.
             if (step == 0 && to_go >= Stages) loader.fill_a(stages[writing], T::Depth);
-            if (step == SPREAD && to_go >= Stages) loader.fill_b(stages[writing], T::Depth);
-#pragma unroll
-            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) {
-                constexpr int Inner = ORDER & 1 ? ThreadRows : ThreadColumns;
-                int outer = e / Inner, inner = ORDER & 2 && outer % 2 ? Inner - 1 - e % Inner : e % Inner;
-                int i = ORDER & 1 ? inner : outer, j = ORDER & 1 ? outer : inner;
-                if (ORDER & 8) i ^= 1;
-                sums[i][j] = ORDER & 4 ? fmaf(across[step % 2][j], down[step % 2][i], sums[i][j]) : fmaf(down[step % 2][i], across[step % 2][j], sums[i][j]);
-            }
+            if (step == 3 * T::Largest && to_go >= Stages) loader.fill_b(stages[writing], T::Depth);
+            add_products(sums, down[step % 2], across[step % 2]);
         }
     }
-
-    // Half of the slices hand their sums to the other half, until one holds them all.
-    float* handed = reinterpret_cast<float*>(memory);
-#pragma unroll
-    for (int half = T::Slices / 2; half; half /= 2) {
-        float* mine = handed + slice % half * Rows * Columns + thread;
-        __syncthreads();
-        if (slice >= half && slice < 2 * half)
-#pragma unroll
-            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) mine[e * T::SliceThreads] = sums[e / ThreadColumns][e % ThreadColumns];
-        __syncthreads();
-        if (slice < half)
-#pragma unroll
-            for (int e = 0; e < ThreadRows * ThreadColumns; ++e) sums[e / ThreadColumns][e % ThreadColumns] += mine[e * T::SliceThreads];
-    }
+    gather<T>(sums, reinterpret_cast<float*>(memory), slice, thread);
     if (slice) return;
 
 #pragma unroll
-    for (int i = 0; i < ThreadRows; ++i)
+    for (int i = 0; i < T::Down; ++i)
 #pragma unroll
-        for (int j = 0; j < ThreadColumns; j += Vector) {
+        for (int j = 0; j < T::Across; j += Vector) {
             int y = top + row + i / 4 * 16 + i % 4, x = left + column + j / 4 * 32 + j % 4;
             if (y >= m || x >= n) continue;
             float* out = c + (size_t)y * n + x;

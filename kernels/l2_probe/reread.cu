@@ -1,5 +1,5 @@
 // Each row of the grid reads the whole array once more. __ldcg keeps the data out of L1.
-#include "../dram_probe/block_sum.cuh"
+#include "../block_sum.cuh"
 
 template <int Depth> __global__ void reread(const uint4* __restrict__ x, unsigned* total) {
     const uint4* mine = x + blockIdx.x * blockDim.x * Depth + threadIdx.x;

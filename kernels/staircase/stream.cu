@@ -1,5 +1,5 @@
 // Each block sums its own slice of a large array. All blocks share one memory system, so the last few run faster.
-#include "../dram_probe/block_sum.cuh"
+#include "../block_sum.cuh"
 
 extern "C" __global__ void stream(int vectors, const uint4* __restrict__ x, unsigned* total) {
     const uint4* mine = x + (size_t)blockIdx.x * vectors;

@@ -1,4 +1,5 @@
 // Hopper's asynchronous instructions, each as a function. Addresses are in shared memory.
+#include "narrow.cuh"
 
 // The driver's CUtensorMap, whose header NVRTC cannot read.
 struct alignas(64) TensorMap {
@@ -38,7 +39,8 @@ __device__ inline void await_phase(unsigned barrier, int parity) {
     })" ::"r"(barrier), "r"(parity) : "memory");
 }
 
-__device__ inline void sync_cluster() { asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory"); }
+// Relaxed: a releasing arrival would wait for every store in flight.
+__device__ inline void sync_cluster() { asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory"); }
 
 __device__ inline void sync_warpgroup(int group) { asm volatile("bar.sync %0, 128;" ::"r"(group + 1) : "memory"); }
 

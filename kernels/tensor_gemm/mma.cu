@@ -4,18 +4,14 @@
 
 #include "narrow.cuh"
 
-#ifndef WD
-#define WD 2
-#endif
-#ifndef WA
-#define WA 4
-#endif
-constexpr int Stages = 3, WarpsDown = WD, WarpsAcross = WA, Threads = 32 * WarpsDown * WarpsAcross;
+constexpr int Stages = 3;
+// Four warps do best with whole 16-byte copies. Narrower ones are more work, which takes eight.
+template <int Vector> constexpr int Threads = Vector == 8 ? 128 : 256;
 
 // Fills one operand's part of a stage, Vector elements at a time. Rows beyond the edge repeat the last one.
 template <int Rows, int Vector>
 __device__ void fill(char* tile, const Narrow* matrix, int first_row, int rows, int k, int start) {
-    constexpr int Across = Depth / Vector, Down = Threads / Across, Passes = Rows / Down;
+    constexpr int Across = Depth / Vector, Down = Threads<Vector> / Across, Passes = Rows / Down;
     int row = threadIdx.x / Across, along = threadIdx.x % Across * Vector;
     bool inside = start + along < k;
     auto source = [&](int pass) {
@@ -23,7 +19,8 @@ __device__ void fill(char* tile, const Narrow* matrix, int first_row, int rows, 
     };
     auto target = [&](int pass) { return reinterpret_cast<short*>(tile + swizzled(row + pass * Down, along / 8)) + along % 8; };
     if constexpr (Vector == 1) {
-        // No asynchronous copy is as narrow as one element.
+        // No asynchronous copy is as narrow as one element. Two passes are eight rows, after which the swizzle repeats.
+        static_assert(2 * Down == 8);
         const short* next = source(0);
         int wanted = inside ? rows - first_row - row : 0;
         short held[Passes];
@@ -52,8 +49,9 @@ __device__ inline void multiply(float (&d)[4], const unsigned (&a)[4], const uns
 
 // A block makes Rows x Columns of c. Vector is the largest of 8, 4, 2 and 1 that divides k.
 template <int Rows, int Columns, int Vector>
-__global__ void __launch_bounds__(Threads, Rows * Columns > 128 * 128 ? 1 : 2) mma(int m, int n, int k, const Narrow* a, const Narrow* b, Narrow* c) {
-    constexpr int Down = Rows / WarpsDown / 16, Across = Columns / WarpsAcross / 8, StageBytes = (Rows + Columns) * RowBytes;
+__global__ void __launch_bounds__(Threads<Vector>, 2) mma(int m, int n, int k, const Narrow* a, const Narrow* b, Narrow* c) {
+    constexpr int WarpsAcross = Threads<Vector> / 64, Down = Rows / 2 / 16, Across = Columns / WarpsAcross / 8;
+    constexpr int StageBytes = (Rows + Columns) * RowBytes;
     extern __shared__ __align__(128) char stages[];
     int top = blockIdx.y * Rows, left = blockIdx.x * Columns, tiles = (k + Depth - 1) / Depth;
     int lane = threadIdx.x % 32, warp = threadIdx.x / 32;

@@ -7,14 +7,17 @@ params:
   k: size
   dtype: bfloat16
   block: 256
-  mma_side: 128 if cdiv(m, 128) * cdiv(n, 128) >= 96 else 64
-  # The largest tile that still gives most of the SMs one.
-  wgmma_rows: 128 if m > 64 and cdiv(m, 128) * cdiv(n, 128) >= 96 else 64
-  wgmma_columns: >-
-    256 if n > 128 and cdiv(m, wgmma_rows) * cdiv(n, 256) >= 96 else
-    128 if n > 64 and cdiv(m, wgmma_rows) * cdiv(n, 128) >= 96 else 64
-  wgmma_cluster: 2 if cdiv(m, wgmma_rows) % 2 == 0 or m > 16 * wgmma_rows else 1
+  mma_rows: 128 if cdiv(m, 128) * cdiv(n, 128) >= sms else 64
+  mma_columns: 128 if 2 * cdiv(m, 64) * cdiv(n, 128) >= sms else 64
+  # Tile 0 is 64 x 64, and each next one twice as large. It is chosen as in the gemm family.
+  wgmma_tile: >-
+    min(130 * cdiv(cdiv(m, 64) * cdiv(n, 64), sms), 170 * cdiv(cdiv(m, 64) * cdiv(n, 128), sms) + 1,
+    260 * cdiv(cdiv(m, 128) * cdiv(n, 128), sms) + 2, 420 * cdiv(cdiv(m, 128) * cdiv(n, 256), sms) + 3) % 10
+  wgmma_rows: 64 << wgmma_tile // 2
+  wgmma_columns: 64 << (wgmma_tile + 1) // 2
   wgmma_stages: 1536 // (wgmma_rows + wgmma_columns)
+  wgmma_cluster: 2 if cdiv(m, wgmma_rows) % 2 == 0 else 1
+  promotion: 128
 arrays:
   a: {shape: [m, k], dtype: dtype}
   b: {shape: [n, k], dtype: dtype}
@@ -28,20 +31,20 @@ check:
 kernels:
   mma:
     source: mma.cu
-    entry: "mma<{mma_side}, {mma_side}, {8 if k % 8 == 0 else 4 if k % 4 == 0 else 2 - k % 2}>"
+    entry: "mma<{mma_rows}, {mma_columns}, {8 if k % 8 == 0 else 4 if k % 4 == 0 else 2 - k % 2}>"
     defines: &type {BFLOAT16: 1 if ctype(dtype) == '__nv_bfloat16' else 0}
     args: [m, n, k, a, b, c]
-    block: 256
-    grid: cdiv(n, mma_side), cdiv(m, mma_side)
-    shared: 3 * 2 * mma_side * 128
+    block: 128 if k % 8 == 0 else 256
+    grid: cdiv(n, mma_columns), cdiv(m, mma_rows)
+    shared: 3 * (mma_rows + mma_columns) * 128
   wgmma:
     source: wgmma.cu
     entry: "wgmma<{wgmma_rows}, {wgmma_columns}, {wgmma_stages}, {wgmma_cluster}>"
     arch: sm_90a
     defines: *type
     tensor_maps:
-      a_map: {array: a, box: [wgmma_rows, 64], swizzle: 128}
-      b_map: {array: b, box: [wgmma_columns / wgmma_cluster, 64], swizzle: 128}
+      a_map: {array: a, box: [wgmma_rows, 64], swizzle: 128, promotion: promotion}
+      b_map: {array: b, box: [wgmma_columns / wgmma_cluster, 64], swizzle: 128, promotion: promotion}
       c_map: {array: c, box: [64, 64], swizzle: 128}
     args: [m, n, k, a_map, b_map, c_map]
     block: 2 * wgmma_rows + 32

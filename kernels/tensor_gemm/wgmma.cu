@@ -1,18 +1,13 @@
 // Hopper's way. One thread has the tensor memory accelerator fill a ring of stages, and groups of four warps multiply
 // straight from them. Blocks stay for tile after tile, so one tile's loads overlap the last one's stores. The blocks of
 // a cluster work one above the other, and each fetches only its share of the b that they have in common.
-#include "narrow.cuh"
-
 #include "hopper.cuh"
 
-#ifndef BAND
-#define BAND 2048
-#endif
 // c leaves through two buffers for each group, each of 64 x 64.
 constexpr int Group = 128, Piece = 64, PieceBytes = Piece * RowBytes;
 
 // Tiles are taken in bands of this many rows, column by column, so that those in flight share their operands in L2.
-constexpr int BandRows = BAND;
+constexpr int BandRows = 2048;
 
 template <int Stages> struct Ring {
     int stage = 0, parity = 0;

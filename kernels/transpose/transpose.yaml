@@ -7,7 +7,7 @@ expect: {y: x.T}
 tolerance: exact
 check:
   - size: 67
-  - rows, columns: [[33, 70], [1, 130]]
+  - rows, columns: [[33, 70], [1, 130], [68, 132]]
 kernels:
   naive:
     source: naive.cu
@@ -24,5 +24,11 @@ kernels:
     <<: *tile
     source: padded.cu
     entry: padded<{block / 32}>
+  vectorised:
+    source: vectorised.cu
+    entry: "vectorised<{1 if rows % 4 == columns % 4 == 0 else 0}>"
+    args: [rows, columns, x, y]
+    block: 256
+    grid: cdiv(rows, 64) * cdiv(columns, 64)
   cupy:
     call: library.py:transpose
