@@ -9,7 +9,7 @@ from bench.engine.jobs import Job
 from bench.engine.memory import Arenas, Buffers, replicate
 from bench.engine.ranges import nvtx_range
 from bench.engine.sampling import Sampler
-from bench.engine.schedule import EVENT_US, MAX_LAUNCHES, Layout, gentler, lay_out
+from bench.engine.schedule import EVENT_US, MAX_LAUNCHES, SAMPLE_US, Layout, gentler, lay_out
 from bench.records import Measurement
 from bench.suite.plan import Point
 
@@ -18,6 +18,8 @@ GATE_TRIES = 3
 MAX_GATE_US = 200_000
 # The driver's queue holds about a thousand launches, and a library call may make several.
 MAX_GATED_LAUNCHES = 32
+# Long work that a graph slows by this factor is not the same work: a 1 GiB memcpy node takes a quarter longer.
+GRAPH_PENALTY = 1.1
 # Host time that one sample of a callable may take.
 HOST_BUDGET_US = 5000
 # The share of free memory that one allocation's copies may take.
@@ -78,7 +80,7 @@ class Stopwatch:
         pilot = self.timer.run(once, before=None, warmups=int(self.job.opaque), samples=1, gate_us=GATE_US)
         most_launches = MAX_LAUNCHES
         if self.job.opaque:
-            pilot = self._pilot_callable(once, pilot.host_us)
+            pilot = self._pilot_callable(once, pilot)
             most_launches = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
             most_launches = max(min(most_launches, int(HOST_BUDGET_US / max(self.host_us, 1))), 1)
         else:
@@ -91,14 +93,16 @@ class Stopwatch:
         )
         return pilot.times_us[0]
 
-    def _pilot_callable(self, once: Action, host_us: float) -> Batch:
-        self.host_us = host_us
+    def _pilot_callable(self, once: Action, on_stream: Batch) -> Batch:
+        self.host_us = host_us = on_stream.host_us
         pageable = any(array.memory == "pageable" for array in self.point.arrays)
         if pageable or self.timer.leaves_stream(once):
             self.method = "synchronous"
         elif self.method == "graph":
             if graph := self.timer.capture(once):
-                return self._gated(graph, None, 0, 1, host_us=0)
+                pilot = self._gated(graph, None, 0, 1, host_us=0)
+                if pilot.times_us[0] < GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US):
+                    return pilot
             self.method = "gated"
             pilot = self._gated(once, None, 0, 1, host_us)
             # Work that takes no time on our stream must be on another.

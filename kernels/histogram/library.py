@@ -4,4 +4,5 @@ from typing import Any
 
 
 def count(xp: Any, x: Any) -> Any:
-    return xp.bincount(x, minlength=256)
+    """CuPy's bincount takes nearly three times as long."""
+    return xp.histogram(x, 256, (0, 256))[0]

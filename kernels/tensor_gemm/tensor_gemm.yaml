@@ -16,8 +16,8 @@ params:
   wgmma_rows: 64 << wgmma_tile // 2
   wgmma_columns: 64 << (wgmma_tile + 1) // 2
   wgmma_stages: 1536 // (wgmma_rows + wgmma_columns)
-  wgmma_cluster: 2 if cdiv(m, wgmma_rows) % 2 == 0 else 1
-  promotion: 128
+  # Rows that straddle 128-byte lines double the requests to L2, and then sharing b pays for the cluster.
+  wgmma_cluster: 2 if k % 64 and (cdiv(m, wgmma_rows) % 2 == 0 or m > 8 * wgmma_rows) else 1
 arrays:
   a: {shape: [m, k], dtype: dtype}
   b: {shape: [n, k], dtype: dtype}
@@ -43,8 +43,8 @@ kernels:
     arch: sm_90a
     defines: *type
     tensor_maps:
-      a_map: {array: a, box: [wgmma_rows, 64], swizzle: 128, promotion: promotion}
-      b_map: {array: b, box: [wgmma_columns / wgmma_cluster, 64], swizzle: 128, promotion: promotion}
+      a_map: {array: a, box: [wgmma_rows, 64], swizzle: 128}
+      b_map: {array: b, box: [wgmma_columns / wgmma_cluster, 64], swizzle: 128}
       c_map: {array: c, box: [64, 64], swizzle: 128}
     args: [m, n, k, a_map, b_map, c_map]
     block: 2 * wgmma_rows + 32

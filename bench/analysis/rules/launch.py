@@ -53,6 +53,9 @@ def low_occupancy(point: Subject) -> Finding | None:
     # With less than a wave, it is the grid that leaves slots empty.
     if row["occupancy_pct"] is None or row["occupancy_pct"] > LOW_OCCUPANCY_PCT or row["waves"] <= 1:
         return None
+    # Near the compute roof, the registers are what got it there.
+    if point.result.time_us and row["bound"] == "compute":
+        return None
     cause, remedy = {
         "registers": (
             f"{row['registers']} registers a thread",
