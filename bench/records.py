@@ -70,6 +70,7 @@ class Geometry:
     blocks_per_sm: Size
     resources: Resources
     cluster: Dim3 | None = None
+    cooperative: bool = False
 
     @property
     def blocks(self) -> int:
@@ -140,6 +141,7 @@ class Measurement:
     sample_allocations: tuple[int, ...] = ()
     method: str | None = None
     launches_per_sample: int | None = None
+    renewed: tuple[str, ...] = ()
     host_us: Amount | None = None
     timing_wall_s: Amount | None = None
     sm_clock_mhz: Rate | None = None

@@ -66,7 +66,9 @@ def geometry_of(launch: Launch, kernel: Kernel, resources: Resources, gpu: Gpu) 
         _within(f"blocks in the grid's {axis}", extent, limit)
         if extent % blocks:
             raise PointError("skipped", f"{extent} blocks in the grid's {axis} are not whole clusters of {blocks}")
-    return replace(geometry, grid=grid)
+    if launch.cooperative:
+        _within("blocks in a cooperative launch", math.prod(grid), at_once)
+    return replace(geometry, grid=grid, cooperative=launch.cooperative)
 
 
 def _cluster(launch: Launch, resources: Resources, gpu: Gpu) -> Dim3 | None:

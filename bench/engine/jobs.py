@@ -83,7 +83,7 @@ class LaunchJob:
         index = np.arange(copies)[:, None]
         for start, what in packed.arrays:
             buffer = buffers[what.array if isinstance(what, TensorMap) else what]
-            words = self._device.address(buffer.raw) + buffer.offset + buffer.stride * index
+            words = self._device.address(buffer.raw) + buffer.start(index)
             if isinstance(what, TensorMap):
                 maps = b"".join(self._device.tensor_map(what, buffer.array, int(address)) for address in words.flat)
                 words = np.frombuffer(maps, np.int64).reshape(copies, -1)
@@ -156,6 +156,8 @@ class CallJob:
         except Exception as error:
             cause = functions.describe(error, self._call.function.path)
             if self._device.emulated:
+                if isinstance(error, AttributeError) and isinstance(error.obj, memoryview):
+                    cause = "it takes device pointers"
                 raise CannotEmulateError(f"{self._call.function.text} does not run without a GPU ({cause})") from None
             if isinstance(error, ModuleNotFoundError) and error.name in frameworks.OPTIONAL:
                 raise PointError("skipped", f"{error.name} is not installed") from None

@@ -1,7 +1,7 @@
 """Where a point's arrays lie: one guarded copy to verify on, and many plain ones to time on."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -39,9 +39,14 @@ class Buffer:
     raw: NDArray
     offset: int
     stride: int
+    copies: int = 1
+
+    def start(self, copy: NDArray) -> NDArray:
+        """Where a copy begins. After the last comes the first again."""
+        return self.offset + copy % self.copies * self.stride
 
     def data(self, copy: int = 0) -> NDArray:
-        start = self.offset + copy * self.stride
+        start = self.start(copy)
         return self.raw[start : start + self.array.nbytes]
 
     def values(self, copy: int = 0) -> NDArray:
@@ -66,11 +71,11 @@ def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:
     return buffers
 
 
-def replicate(device: Device, target: Buffer, source: Buffer, copies: int) -> None:
+def replicate(device: Device, target: Buffer, source: Buffer) -> None:
     device.copy(target.data(), source.data())
     done = 1
-    while done < copies:
-        more = min(done, copies - done)
+    while done < target.copies:
+        more = min(done, target.copies - done)
         device.copy(target.raw[done * target.stride :], target.raw[: more * target.stride])
         done += more
 
@@ -87,15 +92,16 @@ class Arenas:
         wanted = set(arrays)
         self._buffers = {key: buffer for key, buffer in self._buffers.items() if key[0] in wanted}
 
-    def get(self, arrays: tuple[Array, ...], allocation: int, copies: int) -> Buffers:
+    def get(self, copies: Mapping[Array, int], allocation: int) -> Buffers:
         """Raises MemoryError rather than leave a callable with no room for its own arrays."""
-        strides = {array: cdiv(array.nbytes, ALIGNMENT) * ALIGNMENT for array in arrays}
-        for array, stride in strides.items():
+        strides = {array: cdiv(array.nbytes, ALIGNMENT) * ALIGNMENT for array in copies}
+        sizes = {array: copies[array] * stride for array, stride in strides.items()}
+        for array, size in sizes.items():
             held = self._buffers.get((array, allocation))
-            if held is None or held.raw.size < copies * stride:
-                if allocation and self._device.free_bytes() < 2 * copies * sum(strides.values()):
+            if held is None or held.raw.size < size:
+                if allocation and self._device.free_bytes() < 2 * sum(sizes.values()):
                     raise MemoryError
-                raw = self._device.allocate(copies * stride, array.memory)
+                raw = self._device.allocate(size, array.memory)
                 self.replacements += held is not None
-                self._buffers[array, allocation] = Buffer(array, raw, 0, stride)
-        return {array.name: self._buffers[array, allocation] for array in arrays}
+                self._buffers[array, allocation] = Buffer(array, raw, 0, strides[array])
+        return {array.name: replace(self._buffers[array, allocation], copies=count) for array, count in copies.items()}

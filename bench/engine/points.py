@@ -87,7 +87,7 @@ class Engine:
         def launch_once() -> None:
             """On fresh inputs, and with the cache as the timed launches find it."""
             for name, buffer in working.items():
-                replicate(device, buffer, originals[name], 1)
+                replicate(device, buffer, originals[name])
             if timer and point.timing.cache == "cold":
                 timer.evict()
             with nvtx_range("measure"):

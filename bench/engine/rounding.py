@@ -6,7 +6,7 @@ The error follows the arithmetic element by element, so it is wide where terms c
 import ast
 import math
 import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -106,6 +106,7 @@ class Arithmetic:
         for node, name in OPERATORS.items():
             operators[node] = partial(self._elementwise, name, getattr(operator, name), expressions.OPERATORS[node])
         functions: dict[str, Any] = expressions.FUNCTIONS | {"dot": self._matmul, "bincount": self._bincount}
+        functions["concatenate"] = self._concatenate
         for name in expressions.ELEMENTWISE:
             on_numbers = partial(lambda name, *numbers: getattr(np, name)(*numbers).item(), name)
             functions[name] = partial(self._elementwise, name, getattr(self.xp, name), on_numbers)
@@ -187,6 +188,8 @@ class Arithmetic:
         axis = args[0] if args else options.pop("axis", None)
         if isinstance(axis, Rounded) or (args and name in ("min", "max") and terms.value.ndim == 1):
             raise ValueError(f"{name}() reduces an array; for two operands use {name}imum()")
+        if name == "softmax":
+            return self._softmax(terms, options.pop("dim", -1) if axis is None else axis, **options)
         if name == "cumsum":
             count = terms.value.size if axis is None else terms.value.shape[axis]
             return self._sum(lambda values: xp.cumsum(values, axis), terms, count)
@@ -201,6 +204,22 @@ class Arithmetic:
         error = None if terms.error is None or name.startswith("arg") else xp.max(terms.error, axis, **options)
         return Rounded(xp.asarray(getattr(xp, name)(terms.value, axis, **options)), error)
 
+    def _softmax(self, terms: Rounded, axis: int) -> Rounded:
+        # Any shift gives the same answer, so the largest term's own error is no part of it.
+        shifted = self._operate("sub", terms, Rounded(terms.value.max(axis, keepdims=True)))
+        powers = self._elementwise("exp", self.xp.exp, math.exp, shifted)
+        shares: Rounded = self._operate("truediv", powers, self._reduce("sum", powers, axis=axis, keepdims=True))
+        return shares
+
+    def _concatenate(self, parts: Sequence[Any], axis: int = 0) -> Rounded:
+        xp = self.xp
+        arrays = [part if isinstance(part, Rounded) else Rounded(xp.asarray(part)) for part in parts]
+        values = xp.concatenate([array.value for array in arrays], axis)
+        if all(array.error is None for array in arrays):
+            return Rounded(values)
+        errors = [xp.zeros(array.value.shape) if array.error is None else array.error for array in arrays]
+        return Rounded(values, xp.concatenate(errors, axis))
+
     def _operate(self, name: str, *operands: Any) -> Any:
         return self._elementwise(name, getattr(operator, name), getattr(operator, name), *operands)
 
@@ -213,5 +232,10 @@ class Arithmetic:
 
         if array.error is None:
             return Rounded(move(array.value))
+        if name == "pad":
+            # Padding is exact, whatever its value.
+            moved = move(array.value)
+            options.pop("constant_values", None)
+            return Rounded(moved, move(array.error))
         error = self.xp.broadcast_to(array.error.max(), array.error.shape) if name == "sort" else array.error
         return Rounded(move(array.value), move(error))

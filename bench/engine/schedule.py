@@ -12,16 +12,23 @@ MAX_LAUNCHES = 128
 # Past this, one turn through all the copies takes too long. The kernel is then so slow for its bytes that the
 # write-backs which an eviction spares it are lost in its time.
 ROTATION_US = 2000
+# Shares of L2: what surely stays in it, and what is too little to matter.
+WARM_SHARE = 0.25
+NEGLIGIBLE_SHARE = 0.02
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`evict` empties L2 before each sample; `refresh` puts the inputs back before each."""
+    """`evict` empties L2 before each sample; `refresh` puts the inputs back before each.
+
+    The `renewed` arrays have a copy for every launch, put back before each sample.
+    """
 
     launches: int
     copies: int
     evict: bool
     refresh: bool = False
+    renewed: tuple[str, ...] = ()
 
 
 def lay_out(
@@ -38,6 +45,15 @@ def lay_out(
         return Layout(copies * max(round(launches / copies), 1), copies, evict=False)
     launches = min(launches, most_copies)
     return Layout(launches, launches, evict=True)
+
+
+def renewing(layout: Layout, spent: dict[str, int], cold: bool, l2_bytes: int, room_bytes: int) -> Layout:
+    """For a launch that uses up arrays of these sizes. Warm, their copies must fit in L2; cold, they must leave it."""
+    nbytes = sum(spent.values())
+    fitting = (room_bytes if cold else int(WARM_SHARE * l2_bytes)) // nbytes
+    launches = layout.copies * max(min(layout.launches, fitting) // layout.copies, 1)
+    evict = layout.evict or (cold and launches * nbytes > NEGLIGIBLE_SHARE * l2_bytes)
+    return replace(layout, launches=launches, evict=evict, renewed=tuple(spent))
 
 
 def gentler(layout: Layout, cold: bool) -> Layout | None:

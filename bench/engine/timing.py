@@ -2,16 +2,18 @@
 
 import statistics
 import time
+from collections.abc import Iterable
 from dataclasses import replace
 
 from bench.devices.interface import Action, Batch, Device, Timer
 from bench.engine.jobs import Job
 from bench.engine.memory import Arenas, Buffers, replicate
 from bench.engine.ranges import nvtx_range
-from bench.engine.sampling import Sampler
-from bench.engine.schedule import EVENT_US, MAX_LAUNCHES, SAMPLE_US, Layout, gentler, lay_out
+from bench.engine.sampling import VERY_LONG_SAMPLE_US, Sampler
+from bench.engine.schedule import EVENT_US, MAX_LAUNCHES, SAMPLE_US, Layout, gentler, lay_out, renewing
+from bench.engine.spent import changed, counters
 from bench.records import Measurement
-from bench.suite.plan import Point
+from bench.suite.plan import Array, Point
 
 GATE_US = 60
 GATE_TRIES = 3
@@ -22,6 +24,9 @@ MAX_GATED_LAUNCHES = 32
 GRAPH_PENALTY = 1.1
 # Host time that one sample of a callable may take.
 HOST_BUDGET_US = 5000
+# A launch on its own output is different work if the two times are this far apart, as a factor and then in µs.
+STALE_FACTOR = 1.1
+STALE_US = 2
 # The share of free memory that one allocation's copies may take.
 MEMORY_SHARE = 0.125
 
@@ -63,6 +68,7 @@ class Stopwatch:
             sample_allocations=tuple(samples.allocations),
             method=f"{self.method}, with host delays" if waited else self.method,
             launches_per_sample=self.layout.launches,
+            renewed=self.layout.renewed,
             host_us=round(self.host_us, 1),
             timing_wall_s=round(wall_s, 4),
             sm_clock_mhz=round(statistics.median(batch.sm_clock_mhz for batch in samples.batches)) or None,
@@ -72,8 +78,11 @@ class Stopwatch:
     def _pilot(self) -> float:
         """Choose the method and the layout from single launches."""
         launch = self.job.bind(self.working, 1)
+        changing = changed(self.device, self.point, self.working, self.originals)
+        spent = counters(self.point, changing)
 
         def once() -> None:
+            self._restore(self.working, spent)
             launch(0)
 
         self.timer.await_quiet()
@@ -85,13 +94,37 @@ class Stopwatch:
             most_launches = max(min(most_launches, int(HOST_BUDGET_US / max(self.host_us, 1))), 1)
         else:
             self.host_us = pilot.host_us
-        footprint = self.point.footprint_bytes
-        most_copies = max(int(MEMORY_SHARE * self.device.free_bytes() / max(footprint, 1)), 1)
-        touched = min(self.point.bytes or footprint, footprint)
-        self.layout = lay_out(
-            pilot.times_us[0], self.cold, touched, self.device.gpu.l2_bytes, most_copies, most_launches
-        )
-        return pilot.times_us[0]
+        pilot_us = pilot.times_us[0]
+        # For long work, renewing costs less than finding out.
+        if pilot_us > VERY_LONG_SAMPLE_US:
+            spent = changing
+        elif changing != spent and (fresh_us := self._fresh_us(spent, changing)):
+            spent, pilot_us = changing, fresh_us
+        self._lay_out(pilot_us, most_launches, spent)
+        return pilot_us
+
+    def _lay_out(self, pilot_us: float, most_launches: int, spent: tuple[str, ...]) -> None:
+        footprint, l2_bytes = self.point.footprint_bytes, self.device.gpu.l2_bytes
+        room, touched = int(MEMORY_SHARE * self.device.free_bytes()), min(self.point.bytes or footprint, footprint)
+        self.layout = lay_out(pilot_us, self.cold, touched, l2_bytes, max(room // max(footprint, 1), 1), most_launches)
+        if spent:
+            sizes = {name: self.working[name].array.nbytes for name in spent}
+            self.layout = renewing(self.layout, sizes, self.cold, l2_bytes, room)
+
+    def _fresh_us(self, spent: tuple[str, ...], changing: tuple[str, ...]) -> float | None:
+        """The time of a launch on fresh inputs, if one on its own output takes another, as in an in-place sort."""
+
+        def times_us(renewed: tuple[str, ...], warmups: int, samples: int) -> list[float]:
+            self.layout = Layout(1, 1, evict=True, renewed=renewed)
+            return self._batch(self.working, warmups, samples).times_us
+
+        def apart(*times: float) -> bool:
+            return max(times) > STALE_FACTOR * min(times) + STALE_US
+
+        if not apart(*times_us(spent, 0, 2)):
+            return None
+        fresh_us, stale_us = (min(times_us(renewed, 1, 4)) for renewed in (changing, spent))
+        return fresh_us if apart(fresh_us, stale_us) else None
 
     def _pilot_callable(self, once: Action, on_stream: Batch) -> Batch:
         self.host_us = host_us = on_stream.host_us
@@ -140,33 +173,42 @@ class Stopwatch:
         """A new allocation while memory lasts, and after that the earlier ones in turn."""
         if turn <= self._held:
             try:
-                buffers = self.arenas.get(self.point.arrays, turn, self.layout.copies)
+                buffers = self.arenas.get(self._copies(), turn)
                 self._held = max(self._held, turn + 1)
                 return turn, buffers
             except MemoryError:
                 if not self._held:
-                    self.layout = replace(self.layout, copies=1)
+                    launches = 1 if self.layout.renewed else self.layout.launches
+                    self.layout = replace(self.layout, copies=1, launches=launches)
         if not self._held:
             return 0, self.working
-        return turn % self._held, self.arenas.get(self.point.arrays, turn % self._held, self.layout.copies)
+        return turn % self._held, self.arenas.get(self._copies(), turn % self._held)
+
+    def _copies(self) -> dict[Array, int]:
+        layout = self.layout
+        return {
+            array: layout.launches if array.name in layout.renewed else layout.copies for array in self.point.arrays
+        }
+
+    def _restore(self, buffers: Buffers, names: Iterable[str]) -> None:
+        for name in names:
+            replicate(self.device, buffers[name], self.originals[name])
 
     def _batch(self, buffers: Buffers, warmups: int, samples: int) -> Batch:
-        layout, launch = self.layout, self.job.bind(buffers, self.layout.copies)
-
-        def restore(everything: bool) -> None:
-            for name, buffer in buffers.items():
-                if everything or self.point.roles[name] not in ("in", "out"):
-                    replicate(self.device, buffer, self.originals[name], layout.copies)
+        layout = self.layout
+        distinct = layout.launches if layout.renewed else layout.copies
+        launch = self.job.bind(buffers, distinct)
+        refreshed = [name for name, role in self.point.roles.items() if layout.refresh and role not in ("in", "out")]
+        stale = dict.fromkeys([*refreshed, *layout.renewed])
 
         def before() -> None:
-            if layout.refresh:
-                restore(everything=False)
+            self._restore(buffers, stale)
             if layout.evict:
                 self.timer.evict()
 
         def work() -> None:
             for index in range(layout.launches):
-                launch(index % layout.copies)
+                launch(index % distinct)
                 if self.method == "synchronous":
                     self.device.synchronize()
 
@@ -174,14 +216,14 @@ class Stopwatch:
         if (self.job.opaque or self._replacements != self.arenas.replacements) and not self.point.timing.sustain:
             self._replacements = self.arenas.replacements
             self.timer.await_quiet()
-        restore(everything=True)
+        self._restore(buffers, buffers)
         if self.method == "graph":
             if graph := self.timer.capture(work):
-                return self._gated(graph, before, warmups, samples, host_us=100 * layout.refresh)
+                return self._gated(graph, before, warmups, samples, host_us=100 * bool(stale))
             self.method = "gated"
         if self.method == "gated":
             return self._gated(work, before, warmups, samples, self.host_us * layout.launches)
-        prepare = self._finishing(before) if layout.evict or layout.refresh else None
+        prepare = self._finishing(before) if layout.evict or stale else None
         self.device.synchronize()
         return self._run(work, prepare, warmups, samples, gate_us=0)
 

@@ -39,6 +39,7 @@ def _work(work: Work, sources: Sources) -> object:
             step.grid,
             step.shared_bytes,
             step.cluster,
+            step.cooperative,
         )
         for step in work
     ]

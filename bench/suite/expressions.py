@@ -25,9 +25,9 @@ ELEMENTWISE = (
     *("abs", "sqrt", "square", "exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "sin", "cos", "tan", "tanh"),
     *("arctan", "floor", "ceil", "rint", "trunc", "sign", "minimum", "maximum", "clip", "where"),
 )
-REDUCTIONS = ("sum", "mean", "var", "std", "cumsum", "max", "min", "argmax", "argmin")
-REARRANGING = ("reshape", "transpose", "ravel", "flip", "roll", "sort", "tril", "triu")
-ARRAY_FUNCTIONS = (*ELEMENTWISE, *REDUCTIONS, *REARRANGING, "dot", "bincount")
+REDUCTIONS = ("sum", "mean", "var", "std", "cumsum", "max", "min", "argmax", "argmin", "softmax")
+REARRANGING = ("reshape", "transpose", "swapaxes", "ravel", "flip", "roll", "pad", "sort", "tril", "triu")
+ARRAY_FUNCTIONS = (*ELEMENTWISE, *REDUCTIONS, *REARRANGING, "concatenate", "dot", "bincount")
 ARRAY_MODULES = ("np", "numpy", "cp", "cupy", "xp")
 
 _SCALAR_NODES = (
@@ -98,6 +98,8 @@ class _Normalise(ast.NodeTransformer):
 
     def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
         self.generic_visit(node)
+        if node.attr == "mT":
+            return ast.Call(ast.Name("swapaxes", ast.Load()), [node.value, ast.Constant(-1), ast.Constant(-2)], [])
         return ast.Call(ast.Name("transpose", ast.Load()), [node.value], []) if node.attr == "T" else node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -184,7 +186,8 @@ def expression(text: Text, arrays: bool = False) -> Expression:
         if isinstance(node, ast.Call):
             name = node.func.id if isinstance(node.func, ast.Name) else ast.unparse(node.func)
             if name not in functions:
-                raise text.error(f"the function '{name}' is refused in this expression. {suggest(name, functions)}")
+                other = " Any other reference can be a Python function: file.py:function." * arrays
+                raise text.error(f"the function '{name}' is refused here. {suggest(name, functions)}{other}")
     return Expression(text)
 
 

@@ -14,7 +14,7 @@ from bench.suite.text import Text
 Named = dict[str, str | TensorMap]
 
 RESIDENT_BLOCKS = "resident_blocks"
-KERNEL_ONLY = ("entry", "block", "threads", "grid", "shared", "cluster", "symbols")
+KERNEL_ONLY = ("entry", "block", "threads", "grid", "shared", "cluster", "cooperative", "symbols")
 MAX_REPEAT = 1000
 SWIZZLES = (0, 32, 64, 128)
 PROMOTIONS = (0, 64, 128, 256)
@@ -71,7 +71,8 @@ def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[st
     named |= {name: _tensor_map(spec, scope) for name, spec in step.tensor_maps.items()}
     args = tuple(_argument(argument, scope, named) for argument in step.args or ())
     symbols = tuple(choose(array, arrays, "array") for array in step.symbols.values())
-    launch = Launch(_variant(step, kernel, scope), args, symbols, block, threads, grid, values, shared_bytes, cluster)
+    variant, cooperative = _variant(step, kernel, scope), bool(step.cooperative and scope.number(step.cooperative))
+    launch = Launch(variant, args, symbols, block, threads, grid, values, shared_bytes, cluster, cooperative)
     if not step.repeat:
         return [launch]
     if (count := scope.size(step.repeat)) > MAX_REPEAT:

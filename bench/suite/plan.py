@@ -82,6 +82,7 @@ class Launch:
     grid_values: Values
     shared_bytes: int
     cluster: tuple[int, ...] | None
+    cooperative: bool
 
 
 Work = tuple[Launch, ...] | Call

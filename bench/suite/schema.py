@@ -68,6 +68,8 @@ class LaunchSpec(Section):
     """Dynamic shared memory in bytes."""
     cluster: f.Dimensions | None = None
     """Blocks a cluster in one to three dimensions. Cards before Hopper skip the kernel."""
+    cooperative: f.Scalar | None = None
+    """true for a kernel that synchronises its whole grid."""
     tensor_maps: dict[f.Name, TensorMapSpec] = {}
     """CUtensorMaps for the tensor memory accelerator, which `args` passes by name."""
     repeat: f.Scalar | None = None

@@ -114,7 +114,7 @@ def time_function(
         working = {name: guarded(device, buffer.array, "device") for name, buffer in job.originals.items()}
         try:
             for name, buffer in working.items():
-                replicate(device, buffer, job.originals[name], 1)
+                replicate(device, buffer, job.originals[name])
             job.once(working)
             found = Stopwatch(device, device.timer, Arenas(device), point, job, job.originals, working).measure(sampler)
         except PointError as error:

@@ -324,3 +324,25 @@ def test_an_output_may_be_a_slice(device):
     )
     device.assert_right(results["stencil"])
     device.assert_fails(results["short"], "wrong_result", "element 97 of b[1:-1]")
+
+
+@pytest.mark.parametrize(
+    ("expression", "function"),
+    [
+        ("concatenate([[0], cumsum(x[0])[:-1]])", "xp.concatenate([xp.zeros(1), x[0].cumsum()[:-1]])"),
+        ("pad(exp(x[0, 2:]), 1, constant_values=7)", "xp.pad(xp.exp(x[0, 2:]), 1, constant_values=7)"),
+        ("softmax(x.mT, dim=0)[:, 1]", "xp.exp(x[1]) / xp.exp(x[1]).sum()"),
+        ("np.swapaxes(x, 0, 1)[:, 2]", "x[2]"),
+    ],
+)
+def test_references_that_join_pad_and_normalise(device, expression, function):
+    results = device.run(
+        f"""
+        arrays: {{x: {{shape: [3, 50], dtype: float}}, y: {{shape: 50, dtype: float}}}}
+        expect: {{y: "{expression}"}}
+        kernels: {{right: {{call: "k.py:right"}}, wrong: {{call: "k.py:wrong"}}}}
+        """,
+        py=f"def right(xp, x): return {function}\ndef wrong(xp, x): return right(xp, x) * 1.001",
+    )
+    device.assert_right(results["right"])
+    device.assert_fails(results["wrong"], "wrong_result")

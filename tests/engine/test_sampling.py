@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from bench.devices.interface import Batch
 from bench.engine.sampling import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
-from bench.engine.schedule import gentler, lay_out
+from bench.engine.schedule import gentler, lay_out, renewing
 from bench.estimate import rerun_interval
 from bench.suite.plan import Timing
 
@@ -32,6 +32,14 @@ def test_a_cold_launch_never_finds_its_data_in_l2(pilot_us, touched, most_copies
     assert layout.copies <= most_copies
     assert layout.launches % layout.copies == 0
     assert layout.launches == layout.copies if layout.evict else layout.copies * touched >= 3 * L2
+
+
+@given(st.floats(1, 1e4), st.booleans(), st.integers(1, 2**30))
+def test_renewed_copies_fit_in_l2_when_warm_and_leave_it_when_cold(pilot_us, cold, nbytes):
+    layout = renewing(lay_out(pilot_us, cold, nbytes, L2, 1000), {"x": nbytes}, cold, L2, 2**34)
+    assert layout.launches % layout.copies == 0
+    assert layout.evict or layout.launches * nbytes < L2 / 10 if cold else not layout.evict
+    assert cold or layout.launches == 1 or layout.launches * nbytes < L2 / 2
 
 
 def test_a_warm_point_has_one_copy_and_overflow_shortens_its_samples():

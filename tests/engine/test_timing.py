@@ -4,7 +4,7 @@ import pytest
 
 from bench.hardware.occupancy import blocks_per_sm
 from bench.runner.points import Runner
-from bench.suite.load import load_suite
+from bench.suite.load import BUNDLED, load_suite
 from bench.suite.sweep import Sweep
 
 pytestmark = pytest.mark.gpu
@@ -115,6 +115,46 @@ def test_a_kernel_that_grows_its_data_is_timed_on_finite_values(gpu, cache):
     gpu.assert_right(*results)
     # Thirteen launches on one copy would overflow.
     assert cache == "cold" or results[0].launches_per_sample < 13
+
+
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+def test_a_launch_never_finds_its_work_already_done(gpu, cache):
+    """Each spins for 20 µs only on fresh data: one behind a ticket, one until its array is in order."""
+    results = gpu.run(
+        f"""
+        arrays:
+          ticket: {{shape: 1, dtype: int32, fill: zeros, role: scratch}}
+          x: {{shape: 1024, dtype: float}}
+          y: {{shape: 1024, dtype: float}}
+        timing: {{cache: {cache}}}
+        kernels:
+          queue: {{source: k.cu, args: [ticket], block: 1, grid: 1}}
+          in_place: {{source: k.cu, args: [x], block: 1024, grid: 1, expect: {{x: abs(x)}}}}
+          steady: {{source: k.cu, args: [y], block: 1024, grid: 1, expect: {{y: y + 1}}}}
+        """,
+        cu=SPIN.replace('extern "C" __global__', "__device__")
+        + """
+        __global__ void queue(int* ticket) { if (atomicAdd(ticket, 1) == 0) spin(20000); }
+        __global__ void in_place(float* x) { if (x[threadIdx.x] < 0) { x[threadIdx.x] *= -1; spin(20000); } }
+        __global__ void steady(float* y) { y[threadIdx.x] += 1; spin(20000); }
+        """,
+    )
+    assert [result.renewed for result in results.values()] == [("ticket",), ("x",), ()]
+    for result in results.values():
+        assert min(result.samples_us) >= 20
+
+
+def test_a_large_copy_is_not_slowed_by_a_graph(gpu):
+    results = gpu.run(
+        f"""
+        use: copy
+        kernels:
+          plain: {{call: "{BUNDLED}/kernels/copy/library.py:copy", timing: {{launch: stream}}}}
+        sweep: {{kernel: [cupy, plain], size: 2^28}}
+        """
+    )
+    gpu.assert_right(*results.values())
+    assert results["cupy"].time_us == pytest.approx(results["plain"].time_us, rel=0.1)
 
 
 def test_host_arrays(gpu):

@@ -18,9 +18,33 @@ def needs(*modules):
     return pytest.mark.skipif(bool(missing), reason=f"needs {', '.join(missing)}")
 
 
-@pytest.mark.parametrize("name", ["layer_norm", "convolution", "csr"])
+@pytest.mark.parametrize("name", ["layer_norm", "convolution", "csr", "softmax", "stencil", "attention"])
 def test_examples(device, root, name):
     device.assert_right(*device.results(root / f"examples/{name}/{name}.yaml"))
+
+
+def test_a_cooperative_launch(device, root):
+    results = device.run(root / "examples/scan/scan.yaml", ["n=1e5"])
+    device.assert_right(results["one_block"], *[results["whole_grid"]] * device.on_gpu)
+    assert results["whole_grid"].launches[0].cooperative
+    too_many = "kernels:\n  k: {source: k.cu, block: 256, grid: resident_blocks + 1, cooperative: true}"
+    device.assert_fails(*device.results(too_many, cu="__global__ void k() {}"), "skipped", "in a cooperative launch")
+
+
+@pytest.mark.parametrize(
+    ("name", "right", "wrong"),
+    [
+        ("softmax", "total = cg::reduce(warp, total, cg::plus<float>());", "total *= 32;"),
+        ("softmax", "i < columns; i += 32) total", "i < columns - 1; i += 32) total"),
+        ("attention", "key < length;", "key < length - 1;"),
+        ("attention", "total * keep + weight", "total + weight"),
+        ("stencil", "u[i + 1]", "u[i]"),
+    ],
+)
+def test_slips_in_the_examples_are_caught(device, root, write, name, right, wrong):
+    folder = root / "examples" / name
+    write(f"{name}.cu", (folder / f"{name}.cu").read_text().replace(right, wrong))
+    assert device.results((folder / f"{name}.yaml").read_text())[-1].status == "wrong_result"
 
 
 def test_a_cub_launcher(device, root):

@@ -12,7 +12,7 @@ from bench.compiler.build import Binary
 from bench.devices.interface import NDArray
 from bench.errors import PointError
 from bench.hardware.architectures import PORTABLE_CLUSTER
-from bench.records import Geometry
+from bench.records import Dim3, Geometry
 
 # A kernel must ask for dynamic shared memory beyond this, its static share included.
 DEFAULT_SHARED_BYTES = 48 * 1024
@@ -60,32 +60,38 @@ class CudaKernel:
         self._allow(shared_bytes)
         return int(check(cu.cuOccupancyMaxPotentialBlockSize(self._function, 0, shared_bytes, 0))[1])
 
-    def _clustered(self, geometry: Geometry) -> Any:
-        """The launch as a CUlaunchConfig, which alone can carry a cluster's shape."""
-        assert geometry.cluster
-        if math.prod(geometry.cluster) > PORTABLE_CLUSTER:
+    def _cluster_attribute(self, cluster: Dim3) -> Any:
+        if math.prod(cluster) > PORTABLE_CLUSTER:
             opt_in = cu.CUfunction_attribute.CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED
             check(cu.cuFuncSetAttribute(self._function, opt_in, 1))
-        attribute, config = cu.CUlaunchAttribute(), cu.CUlaunchConfig()
+        attribute = cu.CUlaunchAttribute()
         attribute.id = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION
         shape = attribute.value.clusterDim
-        shape.x, shape.y, shape.z = geometry.cluster
+        shape.x, shape.y, shape.z = cluster
+        return attribute
+
+    def _config(self, geometry: Geometry) -> Any:
+        attributes = [self._cluster_attribute(geometry.cluster)] if geometry.cluster else []
+        if geometry.cooperative:
+            attributes.append(together := cu.CUlaunchAttribute())
+            together.id, together.value.cooperative = cu.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_COOPERATIVE, 1
+        config = cu.CUlaunchConfig()
         config.gridDimX, config.gridDimY, config.gridDimZ = geometry.grid
         config.blockDimX, config.blockDimY, config.blockDimZ = geometry.block
         config.sharedMemBytes, config.hStream = geometry.dynamic_shared_bytes, self._stream
-        config.attrs, config.numAttrs = [attribute], 1
+        config.attrs, config.numAttrs = attributes, len(attributes)
         return config
 
     def clustered_blocks(self, geometry: Geometry) -> int:
-        status, clusters = cu.cuOccupancyMaxActiveClusters(self._function, self._clustered(geometry))
+        status, clusters = cu.cuOccupancyMaxActiveClusters(self._function, self._config(geometry))
         if status == cu.CUresult.CUDA_ERROR_INVALID_CLUSTER_SIZE:
             return 0
         return int(check((status, clusters))) * math.prod(geometry.cluster or ())
 
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
         self._allow(geometry.dynamic_shared_bytes)
-        if geometry.cluster:
-            start = partial(cu.cuLaunchKernelEx, self._clustered(geometry), self._function)
+        if geometry.cluster or geometry.cooperative:
+            start = partial(cu.cuLaunchKernelEx, self._config(geometry), self._function)
         else:
             shape = (*geometry.grid, *geometry.block, geometry.dynamic_shared_bytes)
             start = partial(cu.cuLaunchKernel, self._function, *shape, self._stream)

@@ -60,13 +60,15 @@ def _run(arguments: list[str | Path], folder: Path) -> None:
     if done.returncode:
         lines = done.stderr.splitlines() or ["no message"]
         first = next((line for line in lines if re.search("error|undefined reference", line)), lines[0])
+        if "cccl" in first:
+            raise CannotEmulateError("it includes CUB, Thrust or libcu++")
         raise CannotEmulateError(f"the host compiler cannot build it: {re.sub(r'^.*/(?=[^/:]+:)', '', first)}")
 
 
 @cache
 def _own_digest() -> str:
     return digest(
-        [path.read_bytes() for path in sorted([Path(__file__), *HERE.glob("*.cpp"), *HERE.glob("include/*")])]
+        [path.read_bytes() for path in sorted([Path(__file__), *HERE.glob("*.cpp"), *HERE.glob("include/**/*.h")])]
     )
 
 

@@ -75,6 +75,8 @@ class EmulatedKernel:
         device = self._device
 
         def launch(arguments: int) -> None:
+            if geometry.cooperative:
+                raise CannotEmulateError("a cooperative launch needs all its blocks at once")
             shape = (ctypes.c_uint * 6)(*geometry.grid, *geometry.block)
             text = ctypes.create_string_buffer(2 * TEXT_BYTES)
             stack = STACK_BYTES + 64 * occupancy.cdiv(self._resources.stack_bytes, 32)
