@@ -11,6 +11,10 @@ STUDENT_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.2
 # What differs between processes and cannot be seen from inside one, as 95% half-widths.
 PROCESS_SHARE = 0.005
 PROCESS_US = 0.02
+# One process's allocations tend to fall to one side together, so more of them narrow the interval only this far.
+LEAST_DEVIATIONS = 2
+# A card's clock moves in steps of 15 MHz.
+CLOCK_STEP = 0.0076
 
 
 def allocation_medians(samples_us: Sequence[float], allocations: Sequence[int]) -> list[float]:
@@ -21,25 +25,38 @@ def allocation_medians(samples_us: Sequence[float], allocations: Sequence[int]) 
     return [statistics.median(group) for group in groups.values()]
 
 
-def sampling_half_width(samples_us: Sequence[float], allocations: Sequence[int]) -> float | None:
-    """The part of the interval that more allocations would shrink; None from a single sample."""
+def _spread(samples_us: Sequence[float], allocations: Sequence[int]) -> tuple[float, int] | None:
+    """The standard deviation between allocations, and their number; None from a single sample."""
     values = allocation_medians(samples_us, allocations)
     if len(values) < 2:
         values = list(samples_us)
     if len(values) < 2:
         return None
     mean = math.fsum(values) / len(values)
-    variance = math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)
+    return math.sqrt(math.fsum((value - mean) ** 2 for value in values) / (len(values) - 1)), len(values)
+
+
+def _half_width(deviation: float, count: int) -> float:
     # A median's variance is pi/2 times a mean's, and the rerun has as much again.
-    return STUDENT_T[min(len(values) - 1, len(STUDENT_T)) - 1] * math.sqrt(math.pi * variance / len(values))
+    return STUDENT_T[min(count - 1, len(STUDENT_T)) - 1] * deviation * math.sqrt(math.pi / count)
+
+
+def sampling_half_width(samples_us: Sequence[float], allocations: Sequence[int]) -> float | None:
+    """The part of the interval that more allocations would shrink."""
+    return _half_width(*spread) if (spread := _spread(samples_us, allocations)) else None
 
 
 def rerun_interval(
-    time_us: float, samples_us: Sequence[float], allocations: Sequence[int]
+    time_us: float, samples_us: Sequence[float], allocations: Sequence[int], wandering_clock: bool = False
 ) -> tuple[float, float] | None:
     """A 95% prediction interval for the same point in another process."""
-    sampling = sampling_half_width(samples_us, allocations)
-    if sampling is None:
+    if not (spread := _spread(samples_us, allocations)):
         return None
-    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US)
+    sampling = max(_half_width(*spread), LEAST_DEVIATIONS * spread[0])
+    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US, CLOCK_STEP * time_us * wandering_clock)
     return max(time_us - half, 0.0), time_us + half
+
+
+def wanders(clock_mhz: float | None, rated_mhz: float) -> bool:
+    """A card that is off its rated clock may well be a step away from here in the next run."""
+    return bool(clock_mhz and abs(clock_mhz / rated_mhz - 1) > CLOCK_STEP / 2)

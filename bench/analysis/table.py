@@ -117,11 +117,15 @@ class Analysis:
                 row |= profiles.columns_of(profile, result.unit)
         if not time_us:
             return row
-        interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations) or (None, None)
+        wandering = bound not in ("dram", "link") and estimate.wanders(result.sm_clock_mhz, gpu.sm_clock_mhz)
+        low, high = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations, wandering) or (
+            None,
+            None,
+        )
         trace = self.run.traces.get(result.key)
         row |= {
-            "time_low_us": interval[0],
-            "time_high_us": interval[1],
+            "time_low_us": low,
+            "time_high_us": high,
             "gb_per_s": result.bytes / time_us / 1e3 if result.bytes else None,
             "tflop_per_s": result.flops / time_us / 1e6 if result.flops else None,
             "sol_pct": floor and 100 * floor.time_us / time_us,

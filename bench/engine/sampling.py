@@ -15,7 +15,7 @@ MAX_ALLOCATIONS = 12
 # No more allocations are tried for precision's sake after this long.
 PATIENCE_S = 0.25
 # Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most.
-ALLOCATION_US = 800
+ALLOCATION_US = 900
 MAX_SAMPLES_PER_ALLOCATION = 3
 # A sample this long needs no warm-up.
 VERY_LONG_SAMPLE_US = 5000

@@ -86,7 +86,9 @@ class Stopwatch:
             launch(0)
 
         self.timer.await_quiet()
-        pilot = self.timer.run(once, before=None, warmups=int(self.job.opaque), samples=1, gate_us=GATE_US)
+        pilot = self.timer.run(
+            once, before=None, warmups=int(self.job.opaque or not self.cold), samples=1, gate_us=GATE_US
+        )
         most_launches = MAX_LAUNCHES
         if self.job.opaque:
             pilot = self._pilot_callable(once, pilot)
@@ -134,7 +136,8 @@ class Stopwatch:
         elif self.method == "graph":
             if graph := self.timer.capture(once):
                 pilot = self._gated(graph, None, 0, 1, host_us=0)
-                if pilot.times_us[0] < GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US):
+                limit_us = GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US)
+                if pilot.times_us[0] < limit_us or min(self._gated(graph, None, 0, 3, host_us=0).times_us) < limit_us:
                     return pilot
             self.method = "gated"
             pilot = self._gated(once, None, 0, 1, host_us)

@@ -120,7 +120,9 @@ def time_function(
         except PointError as error:
             raise BenchError(f"bench.time: {error.reason}") from None
     assert found.time_us
-    low, high = estimate.rerun_interval(found.time_us, found.samples_us, found.sample_allocations) or (None, None)
+    wandering = estimate.wanders(found.sm_clock_mhz, device.gpu.sm_clock_mhz)
+    interval = estimate.rerun_interval(found.time_us, found.samples_us, found.sample_allocations, wandering)
+    low, high = interval or (None, None)
     return Timed(
         **vars(found),
         cache=cache,

@@ -41,7 +41,7 @@ def test_device_auto_says_first_and_last_that_nothing_was_timed(command, tmp_pat
 @no_driver
 def test_the_python_interface(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    table = bench.run("vector_add", settings=["size=100", "block=32,64"], device="auto")
+    table = bench.run("vector_add", settings=["size=100", "block=32,64", "kernel=per_element,cupy"], device="auto")
     assert list(table.kernel) == ["per_element", "cupy", "per_element"]
     assert table.equals(bench.load(table.attrs["path"]))
     with pytest.raises(bench.BenchError, match="No usable GPU"):
@@ -128,7 +128,7 @@ def test_an_install_outside_the_checkout(root, tmp_path, source):
     done = subprocess.run(
         [sys.executable, "-c", script, "run", "gemm", "--device", "auto"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.returncode, "30 verified" in done.stdout) == (0, True), done.stderr
+    assert (done.returncode, "70 verified" in done.stdout) == (0, True), done.stderr
 
 
 @pytest.mark.gpu

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bench.devices.interface import Batch
 from bench.engine.sampling import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
 from bench.engine.schedule import gentler, lay_out, renewing
-from bench.estimate import rerun_interval
+from bench.estimate import rerun_interval, wanders
 from bench.suite.plan import Timing
 
 L2 = 50 * 2**20
@@ -83,3 +83,10 @@ def test_the_interval_follows_allocations_and_not_the_count_of_samples():
 
     assert width(1) == width(50) > 4
     assert rerun_interval(100, [100], [0]) is None
+
+
+def test_the_interval_allows_for_a_clock_step_and_for_allocations_that_fall_together():
+    steady, scattered = ([100] * 12, range(12)), ([99, 101] * 6, range(12))
+    assert [wanders(clock, 1980) for clock in (1977, 1995, None)] == [False, True, False]
+    assert rerun_interval(100, *steady)[1] < 100 * 1995 / 1980 < rerun_interval(100, *steady, wandering_clock=True)[1]
+    assert rerun_interval(100, *scattered)[1] > 102

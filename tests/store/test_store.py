@@ -14,13 +14,22 @@ from bench.store.reader import load_run
 FORMAT_1 = Path(__file__).with_name("format-1.jsonl")
 
 
+def held_in(old, new):
+    """Later releases may add fields, at any depth."""
+    if isinstance(old, dict):
+        return isinstance(new, dict) and all(key in new and held_in(value, new[key]) for key, value in old.items())
+    if isinstance(old, list):
+        return isinstance(new, list) and len(old) == len(new) and all(map(held_in, old, new))
+    return old == new
+
+
 def test_format_1_opens_whole(save):
     copy = save(load_run(FORMAT_1), "copy.jsonl")
     before, after = ([json.loads(line) for line in path.read_text().splitlines()] for path in (FORMAT_1, copy))
     assert {record["type"] for record in before} == {"header", "segment", "ceiling", "point", "trace"}
     assert len(before) == len(after)
     for record in before:
-        assert any(record.items() <= other.items() for other in after)
+        assert any(held_in(record, other) for other in after)
     statuses = {"ok", "skipped", "wrong_result", "out_of_bounds", "compile_error", "crashed", "timeout"}
     assert set(bench.load(FORMAT_1).status) == statuses
 

@@ -13,7 +13,9 @@ def values(sweep, *names):
 
 
 def test_an_axis_multiplies_only_the_kernels_that_depend_on_it(sweep):
-    swept = sweep("use: gemm\nwhere: block <= size\nsweep: {size: [16, 64], block: [8, 32]}")
+    swept = sweep(
+        "use: gemm\nwhere: block <= size\nsweep: {size: [16, 64], block: [8, 32], kernel: [naive, tiled, cublas]}"
+    )
     assert [(point.kernel, point.params["size"], point.params.get("block")) for point in swept.points] == [
         *[("naive", 16, 8), ("tiled", 16, 8), ("cublas", 16, None)],
         *[("naive", 64, 8), ("tiled", 64, 8), ("cublas", 64, None), ("naive", 64, 32), ("tiled", 64, 32)],
@@ -89,7 +91,7 @@ def test_checks_never_contradict_a_kernel_that_reads_size(sweep):
         sweep: {kernel: [square, naive], size: 4096}
         """)
     square, naive = ([check.params["m"] for check in swept.checks(point, swept.gpu)] for point in swept.points)
-    assert (square, naive) == ([67], [67, 33, 1])
+    assert (square, naive) == ([67], [67, 33, 1, 130])
 
 
 def test_the_json_schema_is_current_and_takes_every_bundled_file(root):
