@@ -5,7 +5,6 @@ import statistics
 from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import Any
 
 from bench.analysis import verdicts
@@ -41,18 +40,22 @@ class Standard:
     good: Sighting
     level: float = 0
     nights: int = 0
-    logs: deque[float] = field(default_factory=lambda: deque(maxlen=NOISE_NIGHTS))
+    logs: deque[float] = field(default_factory=lambda: deque(maxlen=LEVEL_NIGHTS))
+    steps: deque[float] = field(default_factory=lambda: deque(maxlen=NOISE_NIGHTS - 1))
     first_red: Sighting | None = None
 
     def admit(self, sighting: Sighting, time_us: float) -> None:
         self.good, self.first_red, self.nights = sighting, None, self.nights + 1
-        self.logs.append(math.log(time_us))
-        recent = statistics.median(list(self.logs)[-LEVEL_NIGHTS:])
+        log = math.log(time_us)
+        if self.logs:
+            self.steps.append((log - self.logs[-1]) ** 2 / 2)
+        self.logs.append(log)
+        recent = statistics.median(self.logs)
         self.level = recent if self.nights <= LEVEL_NIGHTS else min(self.level, recent)
 
     def noise(self, prior: float) -> float:
         """From the steps between nights, without the largest tenth: those may be real."""
-        steps = sorted([(a - b) ** 2 / 2 for a, b in pairwise(self.logs)])
+        steps = sorted(self.steps)
         steps = steps[: len(steps) - len(steps) // 10]
         if math.isinf(prior):
             return math.sqrt(statistics.fmean(steps)) if len(steps) >= PRIOR_NIGHTS else prior
@@ -69,6 +72,7 @@ class History:
         self.judged: dict[str, tuple[Result, dict[str, Any]]] = {}
         self.latest: Run | None = None
         self._standards: dict[str, Standard] = {}
+        self._steps: dict[str, list[int]] = {}
 
     def judge(self, run: Run) -> dict[str, tuple[Result, dict[str, Any]]]:
         """A night's verdicts by key, without taking it in."""
@@ -80,6 +84,7 @@ class History:
     def add(self, run: Run, accepted: Collection[str] = ()) -> None:
         """`accepted` holds the keys whose standard starts afresh from this night."""
         self.judged, self.latest = self.judge(run), run
+        self._steps.clear()
         present = {r.key for r in run.results}
         for key, (result, row) in self.judged.items():
             if key in accepted and key in self._standards:
@@ -93,7 +98,7 @@ class History:
             if standard and row["verdict"] in verdicts.RED_IN_A_NIGHTLY:
                 standard.first_red = standard.first_red or sighting
             elif result.time_us:
-                self._standards.setdefault(key, Standard(sighting)).admit(sighting, result.time_us)
+                self._standards.setdefault(key, standard or Standard(sighting)).admit(sighting, result.time_us)
         self.started.append(run.header.started)
 
     def _verdict(self, tonight: Sighting, z: float) -> dict[str, Any]:
@@ -124,7 +129,9 @@ class History:
 
     def steps(self, key: str) -> list[int]:
         """Positions in the key's series at which a new level starts."""
-        return change_points([time_us for _, time_us in self.series.get(key, ())], self.floor)
+        if key not in self._steps:
+            self._steps[key] = change_points([time_us for _, time_us in self.series.get(key, ())], self.floor)
+        return self._steps[key]
 
     @property
     def red(self) -> list[str]:

@@ -34,7 +34,7 @@ def _started(path: Path) -> str:
     with path.open("rb") as file:
         try:
             return str(json.loads(file.readline())["started"])
-        except (ValueError, LookupError, TypeError):
+        except (ValueError, LookupError, TypeError, RecursionError):
             return ""  # Loading it will say what is wrong.
 
 
@@ -42,7 +42,7 @@ def accepted(run_file: Path) -> set[str]:
     marker = run_file.with_suffix(".accepted")
     try:
         return set(json.loads(marker.read_bytes())) if marker.exists() else set()
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, RecursionError):
         raise BenchError(f"{marker}: not a list of keys. Delete it, and accept again.") from None
 
 

@@ -62,7 +62,8 @@ def _record(line: bytes, place: str) -> object | None:
     except (ValueError, RecursionError):
         if not line.endswith(b"\n"):
             return None
-        raise BenchError(f"{place}: not a line of a run file. Is this the .jsonl that `bench run` wrote?") from None
+        remedy = "Is this the .jsonl that `bench run` wrote?" if place.endswith(":1") else "Mend or delete the line."
+        raise BenchError(f"{place}: not a line of a run file. {remedy}") from None
     kind = fields.get("type") if isinstance(fields, dict) else None
     if not isinstance(kind, str):
         raise BenchError(f"{place}: not a line of a run file: it has no `type`.")

@@ -54,7 +54,7 @@ class RunWriter:
         tail = data.rpartition(b"\n")[2]
         try:
             json.loads(tail)
-        except ValueError:
+        except (ValueError, RecursionError):
             self._file.seek(self._file.truncate(len(data) - len(tail)))
         else:
             self._file.write(b"\n")

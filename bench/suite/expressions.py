@@ -5,6 +5,7 @@ import keyword
 import math
 import operator
 import re
+import unicodedata
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, lru_cache
@@ -151,7 +152,7 @@ class Expression:
         return tree.id if isinstance(tree := self.tree, ast.Name) else None
 
 
-def _misspelt_number(text: str) -> str | None:
+def _misspelling(text: str) -> str | None:
     bare = re.sub(_QUOTED, "''", text)
     if match := re.search(r"(?<![\w.])(?<![eE][-+])0\d+(?![\w.])", bare):
         return f"'{match[0]}' has a leading zero. Write numbers without one, and without commas: 1024 or 1_024."
@@ -164,6 +165,9 @@ def _misspelt_number(text: str) -> str | None:
         )
     if match := re.search(r"(?<![\w.])(\d+\.?\d*)(?:[fFuUlL]+)\b", bare):
         return f"'{match[0]}' has a C suffix. Write {match[1]}: a value takes the type that the kernel declares."
+    if match := re.search(r"[^\w\s\x00-\x7f]", bare):
+        name = unicodedata.name(match[0], "a symbol").lower()
+        return f"'{text}' holds '{match[0]}' ({name}), which is no operator. Retype it in plain ASCII."
     return None
 
 
@@ -171,7 +175,7 @@ def expression(text: Text, arrays: bool = False) -> Expression:
     """Parse `text`, and refuse whatever is not in the language. `arrays` allows what only `expect` may hold."""
     if len(text) > MAX_CHARACTERS:
         raise text.error(f"an expression may be {MAX_CHARACTERS} characters long at most.")
-    if problem := _misspelt_number(text):
+    if problem := _misspelling(text):
         raise text.error(problem)
     try:
         tree = _parse(text)[0]
@@ -201,7 +205,8 @@ def run(evaluator: EvalWithCompoundTypes, expr: Expression) -> Any:
 
 def evaluate(expr: Expression, values: Mapping[str, Value]) -> Value:
     """The value of a scalar expression. `values` holds every name in it."""
-    return _evaluate(expr, *(values[name] for name in expr.names))
+    tree, names = _parse(expr.text)
+    return values[tree.id] if isinstance(tree, ast.Name) else _evaluate(expr, *[values[name] for name in names])
 
 
 @lru_cache(maxsize=2**16, typed=True)

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import PlainValidator, WithJsonSchema
+from pydantic import GetPydanticSchema, WithJsonSchema
+from pydantic_core import core_schema
 
 from bench.errors import suggest
 from bench.suite.expressions import Expression, Template, evaluate, expression, number, template
@@ -240,12 +241,17 @@ def _sweep(tree: Tree) -> tuple[tuple[Axis, ...], ...]:
     return tuple(products)
 
 
-def _each(read: Callable[[Tree], Any]) -> PlainValidator:
-    return PlainValidator(lambda tree: tuple(read(item) for item in listed(tree)))
+def _by(read: Callable[[Tree], Any]) -> GetPydanticSchema:
+    """Not pydantic's PlainValidator, which takes a third of a second to work out serialisers that nothing uses."""
+    return GetPydanticSchema(lambda *_: core_schema.no_info_plain_validator_function(read))
 
 
-def one_of(what: str, *choices: str) -> tuple[PlainValidator, WithJsonSchema]:
-    return PlainValidator(lambda tree: choose(text(tree), choices, what)), WithJsonSchema({"enum": list(choices)})
+def _each(read: Callable[[Tree], Any]) -> GetPydanticSchema:
+    return _by(lambda tree: tuple(read(item) for item in listed(tree)))
+
+
+def one_of(what: str, *choices: str) -> tuple[GetPydanticSchema, WithJsonSchema]:
+    return _by(lambda tree: choose(text(tree), choices, what)), WithJsonSchema({"enum": list(choices)})
 
 
 def _json(*types: str) -> WithJsonSchema:
@@ -254,23 +260,23 @@ def _json(*types: str) -> WithJsonSchema:
 
 _SCALAR = ("string", "number", "boolean")
 
-Name = Annotated[Text, PlainValidator(text), _json("string")]
-Architecture = Annotated[str, PlainValidator(_architecture), _json("string")]
-Scalar = Annotated[Expression, PlainValidator(_scalar), _json(*_SCALAR)]
+Name = Annotated[Text, _by(text), _json("string")]
+Architecture = Annotated[str, _by(_architecture), _json("string")]
+Scalar = Annotated[Expression, _by(_scalar), _json(*_SCALAR)]
 Conditions = Annotated[tuple[Expression, ...], _each(_scalar), _json(*_SCALAR, "array")]
-Shape = Annotated[tuple[Expression, ...], PlainValidator(_dimensions), _json(*_SCALAR, "array")]
-Dimensions = Annotated[tuple[Expression, ...], PlainValidator(_launch_dimensions), _json(*_SCALAR, "array")]
-Arguments = Annotated[tuple[ArgumentSpec, ...], PlainValidator(_arguments), _json(*_SCALAR, "array")]
-Entry = Annotated[Template, PlainValidator(lambda tree: template(text(tree))), _json("string")]
+Shape = Annotated[tuple[Expression, ...], _by(_dimensions), _json(*_SCALAR, "array")]
+Dimensions = Annotated[tuple[Expression, ...], _by(_launch_dimensions), _json(*_SCALAR, "array")]
+Arguments = Annotated[tuple[ArgumentSpec, ...], _by(_arguments), _json(*_SCALAR, "array")]
+Entry = Annotated[Template, _by(lambda tree: template(text(tree))), _json("string")]
 Options = Annotated[tuple[Template, ...], _each(lambda tree: template(text(tree))), _json("string", "array")]
-File = Annotated[Path, PlainValidator(_file), _json("string")]
+File = Annotated[Path, _by(_file), _json("string")]
 Folders = Annotated[tuple[Path, ...], _each(lambda tree: existing(text(tree))), _json("string", "array")]
-Call = Annotated[Function, PlainValidator(_function), _json("string")]
-Seconds = Annotated[float, PlainValidator(_constant), _json("number", "string")]
-Positive = Annotated[float, PlainValidator(_positive), _json("number", "string")]
-Count = Annotated[int, PlainValidator(_count), _json("integer", "string")]
-Share = Annotated[float, PlainValidator(_share), _json("number", "string")]
-Allowance = Annotated[Tolerance, PlainValidator(_tolerance), _json("number", "string", "object")]
-Filling = Annotated[FillSpec, PlainValidator(_fill), _json(*_SCALAR, "object")]
-Reference = Annotated[Expression | Function | Text, PlainValidator(_reference), _json(*_SCALAR, "object")]
-Sweep = Annotated[tuple[tuple[Axis, ...], ...], PlainValidator(_sweep), _json("object", "array")]
+Call = Annotated[Function, _by(_function), _json("string")]
+Seconds = Annotated[float, _by(_constant), _json("number", "string")]
+Positive = Annotated[float, _by(_positive), _json("number", "string")]
+Count = Annotated[int, _by(_count), _json("integer", "string")]
+Share = Annotated[float, _by(_share), _json("number", "string")]
+Allowance = Annotated[Tolerance, _by(_tolerance), _json("number", "string", "object")]
+Filling = Annotated[FillSpec, _by(_fill), _json(*_SCALAR, "object")]
+Reference = Annotated[Expression | Function | Text, _by(_reference), _json(*_SCALAR, "object")]
+Sweep = Annotated[tuple[tuple[Axis, ...], ...], _by(_sweep), _json("object", "array")]

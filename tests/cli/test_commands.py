@@ -155,3 +155,21 @@ def test_another_process_on_the_gpu_is_reported(command, gpu):
     if gpu.supervisor.conditions.other_processes is None or not shutil.which("nvidia-smi"):
         pytest.skip("NVML does not list processes here")
     assert "using the GPU" in command("run", "ceiling_launch", "--no-report").stdout
+
+
+FOREIGN = {
+    "table": b"kernel,time_us\nnaive,1\n",
+    "another tool's": b'{\n  "benchmarks": []\n}\n',
+    "binary": bytes(range(256)) * 4,
+    "nested": b"[" * 100_000 + b"\n",
+}
+
+
+@pytest.mark.parametrize("kind", FOREIGN)
+def test_a_foreign_file_is_refused_by_every_command_that_reads_runs(command, root, tmp_path, kind):
+    (tmp_path / "r.jsonl").write_bytes(FOREIGN[kind])
+    base = root / "results/h100/gemm.jsonl"
+    for line in (["export"], ["report"], ["compare", base], ["check", "gemm", "--resume"], ["history"]):
+        done = command(*line, "." if line == ["history"] else "r.jsonl")
+        assert (done.returncode, done.stderr.count("r.jsonl:1: not a"), "Traceback" in done.stderr) == (2, 1, False)
+    assert (tmp_path / "r.jsonl").read_bytes() == FOREIGN[kind]
