@@ -1,27 +1,22 @@
 """A suite's points on one card."""
 
-import difflib
 import itertools
 import math
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
-from bench.errors import suggest
 from bench.records import Gpu, SuiteInfo
 from bench.suite.expressions import Expression, NotWholeError, expression
 from bench.suite.fields import Axis, Range, choose
-from bench.suite.launches import RESIDENT_BLOCKS
 from bench.suite.load import Suite
-from bench.suite.plan import Function, Point
+from bench.suite.names import SPECIAL_AXES, check_mentioned, check_names, check_used
+from bench.suite.plan import Point
 from bench.suite.point import KernelPlan
 from bench.suite.schema import CACHES
 from bench.suite.scope import CARD_NAMES, Scope, tidy
 from bench.suite.text import Text
 
 MAX_POINTS = 1_000_000
-SPECIAL_AXES = ("kernel", "cache")
-RESERVED = (*CARD_NAMES, RESIDENT_BLOCKS, *SPECIAL_AXES)
 
 Row = dict[str, Text]
 
@@ -73,16 +68,17 @@ class Sweep:
         self._used: set[str] = set()
         self._ran: set[str] = set()
         axes = [name for product in suite.sweep for axis in product for name in axis.names]
-        self._check_names(axes)
+        check_names(suite, self._plans.values(), axes)
         swept = list(dict.fromkeys(name for name in axes if name not in SPECIAL_AXES))
         products = [self._product(product, gpu) for product in suite.sweep]
         if (count := sum(self._count(product) for product in products)) > MAX_POINTS:
             raise suite.file.error(f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}. Narrow it.")
-        self._check_mentioned(swept)
+        check_mentioned(suite, self._plans.values(), swept)
         points = {point.key: point for product in products for point in self._points(product)}
         if not points:
             raise suite.file.error("no point passes `where`, so there is nothing to run.")
-        self._check_used(swept)
+        left_out = [plan for name, plan in self._plans.items() if name not in self._ran]
+        check_used(suite, left_out, swept, self._used)
         problems = by_problem(points.values())
         self.points = [point for group in problems for point in group]
         shown = tuple(str(name) for name in swept if any(name in point.params for point in self.points))
@@ -122,40 +118,6 @@ class Sweep:
         }
         pinned = self._point(self._plans[point.kernel], row | chosen, first | chosen, set(), gpu)
         return pinned if pinned and pinned.variants == point.variants and pinned.arrays == check.arrays else check
-
-    def _check_names(self, axes: list[Text]) -> None:
-        spec = self.suite.spec
-        for name in (*spec.params, *spec.arrays, *(axis for axis in axes if axis not in SPECIAL_AXES)):
-            if not name.isidentifier() or name in RESERVED:
-                why = "is reserved" if name in RESERVED else "may hold only letters, digits and _"
-                raise name.error(f"the name '{name}' {why}. Choose another.")
-        checks = (axis for plan in self._plans.values() for product in plan.check or () for axis in product)
-        for name in (name for axis in checks for name in axis.names):
-            choose(name, [*spec.params, *axes], "param in `check`:")
-        for name in spec.arrays:
-            if clash := next((other for other in (*spec.params, *axes) if other == name), None):
-                raise clash.error(f"'{name}' is both a param and an array (at {name.origin}). Rename one.")
-
-    def _check_used(self, axes: list[Text]) -> None:
-        """An axis that no point uses is a typo, unless a kernel that this sweep leaves out would have used it."""
-        left_out = [plan for name, plan in self._plans.items() if name not in self._ran]
-        mentioned = _words([self.suite.definition["kernels"][plan.name] for plan in left_out])
-        mentioned |= {name for plan in left_out if plan.spec.call for name in plan.spec.call.parameters}
-        for _ in self._params:
-            mentioned |= {name for param in mentioned & self._params.keys() for name in self._params[param].names}
-        _refuse_unknown(axes, self._used | mentioned, self._used)
-
-    def _check_mentioned(self, axes: list[Text]) -> None:
-        """Most typos show without evaluating a point: the name stands nowhere else."""
-        spec = self.suite.spec
-        sources: list[object] = [array.fill.source for array in spec.arrays.values() if array.fill]
-        for plan in self._plans.values():
-            sources += [plan.spec.call, *(part for pair in plan.expect for part in pair)]
-        words = _words([self.suite.definition, [setting.partition("=")[2] for setting in self.suite.settings]])
-        for source in sources:
-            words |= set(source.parameters if isinstance(source, Function) else getattr(source, "names", ()))
-        alike = {word for axis in axes if axis not in words for word in difflib.get_close_matches(axis, words)}
-        _refuse_unknown(axes, words, {*spec.params, *alike})
 
     def _product(self, axes: Iterable[Axis], gpu: Gpu | None) -> Product:
         return [
@@ -245,15 +207,3 @@ def _problem(point: Point) -> object:
 
 def _constant(axis: str, points: list[Point]) -> bool:
     return len({point.params.get(axis) for point in points}) == 1
-
-
-def _refuse_unknown(axes: list[Text], known: Collection[str], hints: Iterable[str]) -> None:
-    if axis := next((axis for axis in axes if axis not in known), None):
-        raise axis.error(f"nothing uses the axis '{axis}'. {suggest(axis, sorted(hints))}")
-
-
-def _words(tree: object) -> set[str]:
-    """In the values of a suite's definition. Keys define names, and do not use them."""
-    if isinstance(tree, dict | list):
-        return {word for item in (tree.values() if isinstance(tree, dict) else tree) for word in _words(item)}
-    return set(re.findall(r"\w+", str(tree)))

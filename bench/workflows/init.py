@@ -13,8 +13,8 @@ from bench.compiler.signature import Parameter
 from bench.compiler.sources import Sources
 from bench.errors import BenchError, PointError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
+from bench.suite.names import RESERVED
 from bench.suite.plan import Variant
-from bench.suite.sweep import RESERVED
 
 SIZE_NAMES = re.compile(r"n|(n|num)_?\w*(el|item|val)\w*|.*(size|count|len|length)", re.IGNORECASE)
 SAMPLE_BLOCK = "256"

@@ -78,7 +78,7 @@ def profiled(command, tmp_path, suite, tool, *settings):
 @pytest.mark.gpu
 @needs("ncu")
 def test_ncu_profiles_one_launch_a_point_and_agrees_with_us(command, tmp_path):
-    analysis = profiled(command, tmp_path, "saxpy", "ncu", "size=2^22", "block=256")
+    analysis = profiled(command, tmp_path, "saxpy", "ncu", "size=2^22", "block=256", "kernel=per_element,vectorised")
     table = analysis.table
     assert [len(profile.kernels) for profile in analysis.run.profiles.values()] == [1] * 4
     assert (list(table.ncu_flops), analysis.run.segments[-1].profiler) == (list(table.flops), None)

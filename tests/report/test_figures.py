@@ -43,7 +43,8 @@ def outlines(figure, monkeypatch):
     [
         *((name, ORDINARY | {"blocks"}) for name in ("gemm", "saxpy", "vector_add", "many", "unknown card")),
         ("gemm_ncu", ORDINARY | {"blocks", "hierarchy"}),
-        ("three", ORDINARY),
+        *((name, ORDINARY) for name in ("three", "gemm_shapes", "tensor_gemm", "intensity")),
+        ("launch", {"throughput", "waves"}),
         ("waves", ORDINARY | {"staircase"}),
         ("waves_trace", ORDINARY | {"timeline"}),
     ],

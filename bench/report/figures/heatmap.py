@@ -1,4 +1,4 @@
-"""Size against block: how close each choice comes to the kernel's best."""
+"""Size against block or any other tuning: how close each choice comes to the kernel's best."""
 
 import math
 from typing import Any
@@ -44,7 +44,7 @@ def draw(analysis: Analysis) -> Plot | None:
         grids.append((short(str(kernel), 22) + ", warm" * (cache == "warm"), shares))
     if not (shown := grids[: style.MOST_PANELS]):
         return None
-    figure, all_axes = style.panels(analysis, "block size", len(shown), height=4.4)
+    figure, all_axes = style.panels(analysis, "tuning", len(shown), height=4.4)
     across = min(len(shown), 3)
     for axes, (name, shares) in zip(all_axes, shown, strict=True):
         values = shares.to_numpy(float)

@@ -81,7 +81,7 @@ def frame(
     axes.set(xlabel="FLOP per byte", ylabel="TFLOP/s" if analysis.run.timed else "TFLOP/s at best")
     style.plain_log_ticks(axes.xaxis)
     style.plain_log_ticks(axes.yaxis)
-    _draw_slopes(axes, slopes, flats)
+    _draw_slopes(axes, slopes, flats, intensities)
     _draw_flats(axes, slopes, flats)
     keys: list[tuple[Artist, str]] = [(Line2D([], [], **MEASURED), "measured roof")] * bool(analysis.run.ceilings)
     keys += [(Line2D([], [], **DATASHEET), "datasheet")] * any(roof.datasheet for roof in slopes + flats)
@@ -95,10 +95,10 @@ def draw(analysis: Analysis) -> Plot | None:
     if not (drawn := frame(analysis, "roofline", rows, list(rows["intensity"]), list(rows["rate"]), with_l1=False)):
         return None
     figure, axes, keys = drawn
-    looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
+    entries = list[tuple[Artist, str]]()
     crowded = len(rows) > style.MOST_VECTOR_MARKS
     for line in series.lines(analysis, rows, series.size_column(analysis, rows)):
-        look, best = looks[line.kernel] | style.by_cache(line.cache), line.rows["best"].fillna(True)
+        look, best = line.look, line.rows["best"].fillna(True)
         others, path = line.rows[~best], line.rows[best]
         axes.plot(others["intensity"], others["rate"], ".", color=look["color"], alpha=0.3, ms=4, rasterized=crowded)
         (artist,) = axes.plot(path["intensity"], path["rate"], **look, linewidth=1, rasterized=crowded)
@@ -113,7 +113,7 @@ def draw(analysis: Analysis) -> Plot | None:
     return Plot("roofline", caption, figure)
 
 
-def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
+def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof], intensities: list[float]) -> None:
     (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
     for slope in slopes:
         for value, look in ((slope.measured, MEASURED), (slope.datasheet, DATASHEET)):
@@ -124,9 +124,11 @@ def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof]) -> None:
         x = (flats[0].value / slope.top if flats else right) / (right / left) ** 0.03
         # The lowest slope is labelled from below, where no other slope can run through the text.
         below = slope is slopes[0] and len(slopes) > 1
+        # Points that follow the slope would run through it there.
+        gap = 0.06 if any(x / (right / left) ** 0.2 < intensity < x for intensity in intensities) else 0.012
         axes.text(
             x,
-            x * (slope.value if below else slope.top) * (top / bottom) ** (-0.012 if below else 0.012),
+            x * (slope.value if below else slope.top) * (top / bottom) ** (-gap if below else 0.012),
             slope.label(1e3, "GB/s"),
             rotation=math.degrees(math.atan(slope.top)),
             rotation_mode="anchor",

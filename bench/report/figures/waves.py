@@ -23,10 +23,10 @@ def draw(analysis: Analysis) -> Plot | None:
     if not timed:
         waves = np.union1d(np.geomspace(left, right, 600), np.arange(1, 33)[:, None] + [0, 1e-6])
         keys.append((axes.plot(waves, 100 * waves / np.ceil(waves), color=style.GREY, lw=0.8)[0], "any grid"))
-    looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
+    entries = list[tuple[Artist, str]]()
     crowded = len(rows) > style.MOST_VECTOR_MARKS
     for line in series.lines(analysis, rows, None):
-        look = looks[line.kernel] | style.by_cache(line.cache)
+        look = line.look
         look.update(linestyle="", markersize=2 if crowded else 5.5)
         (artist,) = axes.plot(line.rows["waves"], line.rows["share"], **look, alpha=0.8, rasterized=crowded)
         entries.append((artist, line.label))
