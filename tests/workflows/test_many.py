@@ -150,7 +150,7 @@ def test_a_nightly_that_lost_its_gpu_does_not_pass(command):
 @pytest.mark.gpu
 def test_device_all(command, tmp_path):
     assert command("run", "saxpy", "--device", "all", "--set", "size=4096,8192", "--no-report").returncode == 0
-    assert {len(load_run(path).results) for path in tmp_path.glob("results/*")} == {24}
+    assert {len(load_run(path).results) for path in tmp_path.glob("results/*")} == {58}
 
 
 @pytest.mark.gpu
