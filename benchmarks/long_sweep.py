@@ -30,11 +30,11 @@ def memory_mib() -> list[float]:
 
 
 def sweep(count: int, folder: Path) -> str:
-    """The same range of sizes, in finer steps. Time and memory are read after a tenth of it, and at its end."""
+    """The same range of sizes, in finer steps. Memory is the peak over each half; time leaves out the first tenth."""
     marks: list[tuple[float, list[float]]] = []
 
     def observe(progress: Progress) -> None:
-        if progress.total == count and progress.done in (count // 10, count):
+        if progress.total == count and progress.done and progress.done % (count // 50) == 0:
             marks.append((time.perf_counter(), memory_mib()))
 
     step = (LARGEST - SMALLEST) // (count // 10)
@@ -42,8 +42,9 @@ def sweep(count: int, folder: Path) -> str:
     suite = folder / "long.yaml"
     suite.write_text("use: saxpy\nsweep: {kernel: vectorised}")
     run_suites([suite], [Target()], Options([sizes, BLOCKS], folder / f"{count}.jsonl"), observe)
-    (started, early), (ended, late) = marks
-    memory = " | ".join(f"{before:,.0f} to {after:,.0f}" for before, after in zip(early, late, strict=True))
+    (started, _), (ended, _) = marks[4], marks[-1]
+    early, late = (map(max, *(memory for _, memory in half)) for half in (marks[:25], marks[25:]))
+    memory = " | ".join(f"{before:,.0f}; {after:,.0f}" for before, after in zip(early, late, strict=True))
     return f"| {count:,} | {1e3 * (ended - started) / (count - count // 10):.1f} | {memory} |"
 
 

@@ -80,6 +80,9 @@ class Device(Protocol):
 
     def free_bytes(self) -> int: ...
 
+    def trim(self) -> None:
+        """Give back what the array library holds for reuse, if that has grown large."""
+
     def allocate(self, nbytes: int, memory: str) -> NDArray:
         """A fresh array of bytes in device, pinned or pageable memory. Raises MemoryError."""
 

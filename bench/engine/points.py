@@ -68,8 +68,10 @@ class Engine:
     def _make_room(self, point: Point) -> None:
         self._release(point)
         new = [array for array in point.arrays if not self._verifier.holds(array)]
-        if new and 2 * sum(array.nbytes for array in new) > self._device.free_bytes():
-            raise MemoryError
+        if new:
+            self._device.trim()
+            if 2 * sum(array.nbytes for array in new) > self._device.free_bytes():
+                raise MemoryError
 
     def _execute(self, point: Point, job: Job, binaries: Binaries, outcome: Outcome, mode: Mode) -> Outcome:
         device, originals = self._device, self._verifier.originals(point.arrays)

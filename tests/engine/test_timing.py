@@ -157,6 +157,25 @@ def test_a_large_copy_is_not_slowed_by_a_graph(gpu):
     assert results["cupy"].time_us == pytest.approx(results["plain"].time_us, rel=0.1)
 
 
+def test_a_sweep_of_growing_sizes_does_not_fill_the_pool(gpu, tmp_path):
+    gpu.results(
+        """
+        arrays: {x: {shape: n, dtype: float}}
+        expect: {x: 2 * x + 1}
+        timing: {repeats: 1}
+        kernels:
+          k: {call: "k.py:k"}
+        sweep: {n: {from: 2^22, to: 2^23, step: 2^17}}
+        """,
+        py=f"""
+        import cupy, pathlib
+        pool = cupy.get_default_memory_pool()
+        def k(x): x *= 2; x += 1; pathlib.Path({str(tmp_path / "held")!r}).write_text(str(pool.total_bytes()))
+        """,
+    )
+    assert int((tmp_path / "held").read_text()) < 2**31
+
+
 def test_host_arrays(gpu):
     results = gpu.results(
         """

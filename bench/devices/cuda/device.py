@@ -31,6 +31,7 @@ from bench.records import Conditions
 from bench.suite.plan import Array, TensorMap
 
 LOADED_KERNELS = 512
+POOLED_BYTES = 2**29
 CONDITIONS_LIFE_S = 1.0
 
 
@@ -87,6 +88,11 @@ class CudaDevice:
 
     def free_bytes(self) -> int:
         return int(check(cu.cuMemGetInfo())[0] + cupy.get_default_memory_pool().free_bytes())
+
+    def trim(self) -> None:
+        """A sweep of growing sizes would otherwise fill the card with pooled blocks that are too small to reuse."""
+        if (pool := cupy.get_default_memory_pool()).free_bytes() > POOLED_BYTES:
+            pool.free_all_blocks()
 
     def allocate(self, nbytes: int, memory: str) -> NDArray:
         if memory != "device":

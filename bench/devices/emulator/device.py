@@ -116,6 +116,9 @@ class Emulator:
     def free_bytes(self) -> int:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
 
+    def trim(self) -> None:
+        pass
+
     def allocate(self, nbytes: int, memory: str) -> NDArray:
         try:
             pages = mmap.mmap(-1, nbytes + 2 * MARGIN_BYTES, flags=mmap.MAP_PRIVATE)
