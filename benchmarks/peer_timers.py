@@ -70,7 +70,10 @@ def with_do_bench_cudagraph() -> list[Reading]:
 
 
 def with_cupyx() -> list[Reading]:
-    return each_point(lambda launch: 1e6 * statistics.median(cupyx.profiler.benchmark(launch).gpu_times[0]))
+    def median_us(launch: Callable[..., object]) -> float:
+        return 1e6 * float(statistics.median(cupyx.profiler.benchmark(launch, name="launch").gpu_times[0]))
+
+    return each_point(median_us)
 
 
 def with_nvbench(*options: str) -> list[Reading]:

@@ -27,10 +27,10 @@ from bench.suite.sweep import Sweep
 HERE = Path(__file__).parent
 # The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process.
 ROUNDS = [
+    (["do_bench", "cupyx", "Kernel Tuner", "do_bench_cudagraph"], 5),
     (["bench", "bench, warm"], 5),
     (["nvbench"], 3),
     (["nvbench, entropy"], 5),
-    (["do_bench", "cupyx", "Kernel Tuner", "do_bench_cudagraph"], 5),
 ]
 SHORT_US = 25
 # The true best is looked for among the variants that bench puts within this factor of the slower of the two picks.
