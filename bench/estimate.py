@@ -15,6 +15,8 @@ PROCESS_US = 0.02
 LEAST_DEVIATIONS = 2
 # A card's clock moves in steps of 15 MHz.
 CLOCK_STEP = 0.0076
+# A point that leans on L2's bandwidth settles at one of two speeds, this far apart, for a whole process.
+L2_STEP = 0.03
 
 
 def allocation_medians(samples_us: Sequence[float], allocations: Sequence[int]) -> list[float]:
@@ -47,16 +49,16 @@ def sampling_half_width(samples_us: Sequence[float], allocations: Sequence[int])
 
 
 def rerun_interval(
-    time_us: float, samples_us: Sequence[float], allocations: Sequence[int], wandering_clock: bool = False
+    time_us: float, samples_us: Sequence[float], allocations: Sequence[int], further_share: float = 0
 ) -> tuple[float, float] | None:
     """A 95% prediction interval for the same point in another process."""
     if not (spread := _spread(samples_us, allocations)):
         return None
     sampling = max(_half_width(*spread), LEAST_DEVIATIONS * spread[0])
-    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US, CLOCK_STEP * time_us * wandering_clock)
+    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US, further_share * time_us)
     return max(time_us - half, 0.0), time_us + half
 
 
-def wanders(clock_mhz: float | None, rated_mhz: float) -> bool:
+def clock_share(clock_mhz: float | None, rated_mhz: float) -> float:
     """A card that is off its rated clock may well be a step away from here in the next run."""
-    return bool(clock_mhz and abs(clock_mhz / rated_mhz - 1) > CLOCK_STEP / 2)
+    return CLOCK_STEP if clock_mhz and abs(clock_mhz / rated_mhz - 1) > CLOCK_STEP / 2 else 0

@@ -16,6 +16,8 @@ from bench.records import Gpu, Result, Run, Value
 
 # Below this share of the card's rated clock, a point counts as throttled.
 THROTTLED = 0.95
+# From this share of the L2 roof, a point's time depends on where its process's pages lie in L2.
+LEANS_ON_L2 = 0.4
 
 LEADING = {"suite": "string", "gpu": "string", "kernel": "string"}
 TRAILING = {
@@ -117,11 +119,11 @@ class Analysis:
                 row |= profiles.columns_of(profile, result.unit)
         if not time_us:
             return row
-        wandering = bound not in ("dram", "link") and estimate.wanders(result.sm_clock_mhz, gpu.sm_clock_mhz)
-        low, high = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations, wandering) or (
-            None,
-            None,
-        )
+        further = 0 if bound in ("dram", "link") else estimate.clock_share(result.sm_clock_mhz, gpu.sm_clock_mhz)
+        if roof and roof.name == "l2" and roof.time_us > LEANS_ON_L2 * time_us:
+            further = estimate.L2_STEP
+        interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations, further)
+        low, high = interval or (None, None)
         trace = self.run.traces.get(result.key)
         row |= {
             "time_low_us": low,

@@ -120,8 +120,8 @@ def time_function(
         except PointError as error:
             raise BenchError(f"bench.time: {error.reason}") from None
     assert found.time_us
-    wandering = estimate.wanders(found.sm_clock_mhz, device.gpu.sm_clock_mhz)
-    interval = estimate.rerun_interval(found.time_us, found.samples_us, found.sample_allocations, wandering)
+    further = estimate.clock_share(found.sm_clock_mhz, device.gpu.sm_clock_mhz)
+    interval = estimate.rerun_interval(found.time_us, found.samples_us, found.sample_allocations, further)
     low, high = interval or (None, None)
     return Timed(
         **vars(found),

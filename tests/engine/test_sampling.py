@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from bench.devices.interface import Batch
 from bench.engine.sampling import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
 from bench.engine.schedule import gentler, lay_out, renewing
-from bench.estimate import rerun_interval, wanders
+from bench.estimate import clock_share, rerun_interval
 from bench.suite.plan import Timing
 
 L2 = 50 * 2**20
@@ -87,6 +87,8 @@ def test_the_interval_follows_allocations_and_not_the_count_of_samples():
 
 def test_the_interval_allows_for_a_clock_step_and_for_allocations_that_fall_together():
     steady, scattered = ([100] * 12, range(12)), ([99, 101] * 6, range(12))
-    assert [wanders(clock, 1980) for clock in (1977, 1995, None)] == [False, True, False]
-    assert rerun_interval(100, *steady)[1] < 100 * 1995 / 1980 < rerun_interval(100, *steady, wandering_clock=True)[1]
+    assert clock_share(1977, 1980) == clock_share(None, 1980) == 0
+    assert (
+        rerun_interval(100, *steady)[1] < 100 * 1995 / 1980 < rerun_interval(100, *steady, clock_share(1995, 1980))[1]
+    )
     assert rerun_interval(100, *scattered)[1] > 102
