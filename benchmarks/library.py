@@ -41,7 +41,7 @@ def fastest(card: str, suite: str, **where: Any) -> "pd.Series[Any] | None":
 
 
 def share(row: "pd.Series[Any] | None") -> str:
-    return "skipped" if row is None else f"{100 * row['speedup']:,.0f}%"
+    return "skipped" if row is None else f"{row['speedup']:,.2f}"
 
 
 def on_each_card(suite: str, rate: str, **where: Any) -> Row:
@@ -54,7 +54,7 @@ def kernels(suite: str) -> list[str]:
 
 
 def memory() -> Iterator[Row]:
-    yield ["Suite", "Kernel", "H100, GB/s", "of the library", "H200, GB/s", "of the library"]
+    yield ["Suite", "Kernel", "H100, GB/s", "× library", "H200, GB/s", "× library"]
     for suite, size in GIB.items():
         rows = table(CARDS[0], suite)
         for kernel in kernels(suite):
@@ -66,7 +66,7 @@ def memory() -> Iterator[Row]:
 
 
 def square_products() -> Iterator[Row]:
-    yield ["Type", "Kernel", "H100, TFLOP/s", "of cuBLAS", "H200, TFLOP/s", "of cuBLAS", "H100's clock, MHz"]
+    yield ["Type", "Kernel", "H100, TFLOP/s", "× cuBLAS", "H200, TFLOP/s", "× cuBLAS", "H100's clock, MHz"]
     for name, suite, where in (
         ("float32", "gemm", {}),
         *((dtype, "tensor_gemm", {"dtype": dtype}) for dtype in ("bfloat16", "float16")),
@@ -92,7 +92,7 @@ def skinny_products() -> Iterator[Row]:
 
 def untuned_shapes() -> Iterator[Row]:
     """In bf16, `mma` stands in where `wgmma` cannot run."""
-    yield ["m × n × k", "H100, fp32", "H100, bf16", "H200, fp32", "H200, bf16"]
+    yield ["× cuBLAS, at m × n × k", "H100, fp32", "H100, bf16", "H200, fp32", "H200, bf16"]
     columns = []
     for card in CARDS:
         for suite, ladder in (("gemm_shapes", ["pipelined"]), ("tensor_gemm_shapes", ["wgmma", "mma"])):
@@ -104,7 +104,7 @@ def untuned_shapes() -> Iterator[Row]:
             *(share(row) + " (`mma`)" * (row["kernel"] == "mma") for row in rows),
         ]
     means = (statistics.geometric_mean(row["speedup"] for row in column) for column in columns)
-    yield ["Geometric mean", *(f"**{100 * mean:.0f}%**" for mean in means)]
+    yield ["Geometric mean", *(f"**{mean:.2f}**" for mean in means)]
 
 
 def grid(suite: str, measure: str, title: str, down: str, across: str) -> Callable[[], Iterator[Row]]:

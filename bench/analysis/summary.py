@@ -66,7 +66,7 @@ def _verdict(analysis: Analysis, index: int) -> str:
     where = f" at {label}" if (label := analysis.label(result)) else ""
     if not result.time_us:
         floor = f"No faster than {amount(row['floor_us'])} µs{where}, by {row['bound']}" if "floor_us" in row else None
-        return f"{floor}." if floor else "It declares no work, so it has no floor."
+        return f"{floor}." if floor else "It has no floor: it declares no work, or a limit on it is unknown."
     rates = [f"{amount(result.time_us)} µs{where}"]
     rate, unit = ("tflop_per_s", "TFLOP/s") if analysis.by_flops(index) else ("gb_per_s", "GB/s")
     if rate in row:

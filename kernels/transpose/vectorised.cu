@@ -1,5 +1,5 @@
 // Adds a 64 x 64 tile and 16-byte accesses: each of 256 threads turns 4 x 4 elements in its registers. Blocks run down
-// the columns of x, which is along the rows of y: DRAM minds scattered writes more than scattered reads.
+// the columns of x, so that those in flight write whole rows of y.
 constexpr int Fours = 16;
 
 // Aligned says that both sides are multiples of 4. If they are not, elements move one by one.

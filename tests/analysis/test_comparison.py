@@ -15,7 +15,7 @@ UNTIMED = {"time_us": None, "samples_us": (), "sample_allocations": (), "method"
 
 @pytest.fixture
 def run(recorded):
-    """The cold points of 1,024 and up, whose intervals are narrow."""
+    """The cold points of 2,048 and up, whose intervals are narrow."""
     run = recorded("gemm")
     return replace(run, results=tuple(result for result in run.results if result.params["size"] >= 2048))
 
@@ -103,15 +103,15 @@ def test_across_gpus(command, root, tmp_path):
     paths = [root / f"results/{card}/saxpy.jsonl" for card in ("h100", "h200")]
     h100, h200 = (Analysis(load_run(path)) for path in paths)
     table = compare(h100, [h200])
-    assert (len(table), table.verdict.isna().all()) == (96, True)
+    assert (len(table), table.verdict.isna().all()) == (198, True)
     large = table.query("size == 2**26 and cache == 'cold'")
-    assert list(large.predicted_speedup) == pytest.approx([4814 / 3352] * 6, rel=0.03)
+    assert list(large.predicted_speedup) == pytest.approx([4814 / 3352] * 10, rel=0.03)
     assert (
         large.query("kernel == 'vectorised'").scaling_pct.min()
         > large.query("kernel == 'per_element'").scaling_pct.max()
     )
     choices = best_choices(h100, h200)
-    assert len(choices) == 32
+    assert len(choices) == 54
     assert all((c["base_best"] == c["other_best"]) <= (c["other_loss_pct"] == 0) for c in choices)
     done = command("compare", *paths)
     assert (done.returncode, "failed to scale" in done.stderr) == (0, True)

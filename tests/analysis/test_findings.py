@@ -43,6 +43,7 @@ CASES = [
         "25% of the warp slots can be filled, held down by 128",
     ),
     ("occupancy", held(4, static_shared_bytes=48000), held(7, static_shared_bytes=30000), "48,000 bytes of shared"),
+    ("occupancy", held(2, registers=128), held(2, registers=128) | {"time_us": 3000}, "25% of the warp slots"),
     ("spills", {"resources": {"spill_bytes": 64}}, {"resources": {"stack_bytes": 64}}, "spills 64 bytes"),
     ("fp64", FP64, FP64 | {"unit": "fp64"}, "2 fp64 instructions"),
     ("launch-bound", TINY | {"time_us": 1.5}, TINY | {"time_us": 15}, "1.50 µs"),

@@ -50,7 +50,20 @@ def test_each_class_of_bound(recorded):
 
 
 def test_no_recorded_point_passes_a_measured_roof(root):
-    assert all(bench.load(path).roof_pct.max() <= 102 for path in root.glob("results/*/*.jsonl"))
+    # That probe's bytes are those of shared memory, which neither DRAM's roof nor L2's holds down.
+    paths = [path for path in root.glob("results/*/*.jsonl") if path.stem != "ceiling_shared"]
+    assert [path.name for path in paths if bench.load(path).roof_pct.max() > 102] == []
+
+
+def test_the_interval_is_wider_where_a_process_has_its_own_speed(recorded):
+    table = Analysis(recorded("saxpy")).table
+    warm, cold = (row(table, kernel="vectorised", size=2**22, block=256, cache=cache) for cache in ("warm", "cold"))
+    assert cold.time_high_us / cold.time_us < 1.01 < 1.03 < warm.time_high_us / warm.time_us
+
+
+def test_a_pinned_transfer_is_bound_by_the_link(recorded):
+    table = Analysis(recorded("transfer")).table
+    assert [row(table, kernel=f"{kind}_upload", size=2**24).bound for kind in ("pinned", "pageable")] == ["link", "far"]
 
 
 def test_a_card_outside_the_table_is_judged_by_its_measurements(recorded):

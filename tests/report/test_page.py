@@ -42,10 +42,10 @@ def test_order_sorting_and_filtering(browse, analysis):
     assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 4
     page.get_by_role("button", name="time_us", exact=True).click()
     times = [float(time) for time in column(page, "time_us")]
-    assert (len(times), times) == (35, sorted(times))
-    page.get_by_role("searchbox").fill("tiled block=16 size>=2048")
+    assert (len(times), times) == (75, sorted(times))
+    page.get_by_role("searchbox").fill("naive block=16 size>=2048")
     assert column(page, "size") == ["2048", "4096"]
-    assert page.get_by_role("status").inner_text() == "2 of 35 points"
+    assert page.get_by_role("status").inner_text() == "2 of 75 points"
 
 
 def test_ten_thousand_points_are_paged_and_all_searched(browse, analysis):
