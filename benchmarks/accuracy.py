@@ -1,6 +1,6 @@
 """bench's times beside CUPTI's kernel durations. Exits 1 if any point is off by more than allowed.
 
-pip install cupti-python torch triton && python benchmarks/accuracy.py
+pip install '.[cu13,benchmarks]' && python benchmarks/accuracy.py
 """
 
 import sys

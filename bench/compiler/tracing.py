@@ -1,6 +1,7 @@
 """A compiled kernel's twin that notes where and when each of its blocks runs. The source is never touched."""
 
 import re
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -62,9 +63,11 @@ def stamped(ptx: str, symbol: str) -> str:
 
 def traced(binary: Binary) -> Binary:
     """Held to the original's register allocation, and so to its occupancy."""
-    if not (ptxas := toolkit.program("ptxas")):
-        raise PointError("skipped", f"ptxas was not found. {toolkit.INSTALL}")
     assert binary.signature.symbol and binary.resources
+    # A system's nvcc may write newer PTX than the wheels' assembler reads.
+    nvcc = toolkit.program("nvcc") if binary.resources.compiler == "nvcc" else None
+    if not (ptxas := (nvcc and shutil.which("ptxas", path=Path(nvcc).parent)) or toolkit.program("ptxas")):
+        raise PointError("skipped", f"ptxas was not found. {toolkit.INSTALL}")
     ptx = stamped(binary.ptx.read_text(), binary.signature.symbol)
     target = re.findall(r"\.target (sm_\w+)", ptx)[0]
     registers = min(max(cdiv(binary.resources.registers, REGISTER_STEP) * REGISTER_STEP, 32), 255)

@@ -43,6 +43,7 @@ PROBES = (
     Probes("ceiling_tensor_sustained", "TFLOP/s", TENSOR_UNITS, suffix="_sustained"),
 )
 ALL_NAMES = tuple(name + probes.suffix for probes in PROBES for name in probes.names)
+PROBE_FILES = ("suites/ceiling_*", "kernels/*_probe/*.*", "kernels/*.cuh", "kernels/*/*.py")
 ALWAYS_NEEDED = ("launch", *DRAM_CEILINGS, "l2", "shared")
 
 
@@ -114,7 +115,7 @@ def _ceiling(probes: Probes, result: Result, time_us: float) -> Ceiling:
 
 def _cache_file(runner: Runner) -> Path:
     conditions = runner.supervisor.conditions
-    files = sorted([*BUNDLED.glob("suites/ceiling_*"), *BUNDLED.glob("kernels/*_probe/*.*")])
+    files = sorted(file for pattern in PROBE_FILES for file in BUNDLED.glob(pattern))
     probes = [runner.sources.file_digest(file) for file in files]
     return (
         cache_folder() / "ceilings" / f"{digest(conditions.card_id, conditions.gpu, conditions.versions, probes)}.json"

@@ -159,6 +159,7 @@ def test_encodings_and_awkward_paths_give_the_same_points(save, tmp_path, root, 
         ("params: {n: 1}\ntiming: 3", "'timing' takes a mapping"),
         ("params: {n: 1}\ncheck: {m: 1}", "param in `check`"),
         ("params:\n\tn: 1", "not valid YAML"),
+        ("params: {n: 4 – 2}", "holds '–' (en dash)"),
     ],
     ids=lambda value: value[:24],
 )
