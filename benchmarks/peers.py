@@ -1,4 +1,4 @@
-"""bench beside nvbench, Kernel Tuner, Triton and CuPy: error against CUPTI, spread between reruns, and wall time.
+"""bench beside nvbench, Kernel Tuner, Triton and CuPy: how true, how steady and how quick each one is.
 
     pip install '.[cu13,benchmarks]' && python benchmarks/peers.py
 

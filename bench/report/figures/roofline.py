@@ -126,11 +126,12 @@ def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof], intensities:
         below = slope is slopes[0] and len(slopes) > 1
         # Points that follow the slope would run through it there.
         gap = 0.06 if any(x / (right / left) ** 0.2 < intensity < x for intensity in intensities) else 0.012
+        y = x * (slope.value if below else slope.top) * (top / bottom) ** (-gap if below else 0.012)
         axes.text(
             x,
-            x * (slope.value if below else slope.top) * (top / bottom) ** (-gap if below else 0.012),
+            y,
             slope.label(1e3, "GB/s"),
-            rotation=math.degrees(math.atan(slope.top)),
+            rotation=math.degrees(math.atan(y / x)),
             rotation_mode="anchor",
             transform_rotates_text=True,
             ha="right",
