@@ -53,6 +53,11 @@ class Analysis:
     def measured(self) -> Roofs:
         return Roofs.measured(self.run)
 
+    @property
+    def roofs(self) -> Roofs:
+        """The ones to draw: measured if the run has any."""
+        return self.measured if self.run.ceilings else self.datasheet
+
     @cached_property
     def axes(self) -> dict[str, str]:
         """Each axis's column. A resumed run keeps the axes of its earlier suites, whose points it still holds."""

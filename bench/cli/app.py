@@ -21,7 +21,7 @@ for module in (run, check, report, export, compare, nightly, history, device, pr
 
 
 def main() -> None:
-    # Records and points are many small objects with no cycles. By default, a fifth of the time goes on scanning them.
+    # Records and points are many small objects with no cycles. By default, a tenth of the time goes on scanning them.
     gc.set_threshold(100_000)
     try:
         app(prog_name="bench")

@@ -62,7 +62,7 @@ def _generated(device: Device, array: Array, fill: Fill, part: slice) -> NDArray
         low, high = map(float, fill.values)
         values = uniform(0) * (high - low) + low
         return xp.floor(values) if fill.kind == "integers" or array.dtype.kind != "f" else values
-    value = fill.values[0] if fill.values else int(fill.kind == "ones")
+    value = fill.values[0] if fill.values else 1
     return xp.asarray(np.array(value).astype(numpy_dtype(array.dtype)))
 
 

@@ -18,6 +18,5 @@ def changed(device: Device, point: Point, after: Buffers, before: Buffers) -> tu
 
 def counters(point: Point, changing: tuple[str, ...]) -> tuple[str, ...]:
     """Those that start at a constant and are no output: tickets, flags, locks. A stale one can crash its kernel."""
-    outputs = {name for each in point.expectations for name in each.output.expression.names}
     constant = {array.name for array in point.arrays if array.fill.kind in ("zeros", "ones", "constant")}
-    return tuple(name for name in changing if name in constant - outputs)
+    return tuple(name for name in changing if name in constant - point.judged)

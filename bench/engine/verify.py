@@ -145,6 +145,5 @@ class Verifier:
 
 
 def _problem(point: Point) -> object:
-    judged = {name for each in point.expectations for name in each.output.expression.names}
-    outputs = [(array, point.roles[array.name]) for array in point.arrays if array.name in judged]
+    outputs = [(array, point.roles[array.name]) for array in point.arrays if array.name in point.judged]
     return point.expectations, outputs, point.tolerance, point.unit, point.flops

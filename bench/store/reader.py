@@ -24,7 +24,7 @@ def load_run(path: Path) -> Run:
     """Passes over record types that it does not know, and over a last line that was cut short."""
     try:
         with path.open("rb") as file:
-            records = [record for number, line in enumerate(file, 1) if (record := _record(line, f"{path}:{number}"))]
+            records = [record for number, line in enumerate(file, 1) if (record := _record(line, path, number))]
     except OSError as error:
         raise BenchError(f"{path}: cannot be read: {error.strerror}.") from None
     if not records or not isinstance(header := records[0], Header):
@@ -54,7 +54,8 @@ def load_run(path: Path) -> Run:
     )
 
 
-def _record(line: bytes, place: str) -> object | None:
+def _record(line: bytes, path: Path, number: int) -> object | None:
+    place = f"{path}:{number}"
     if not line.strip():
         return None
     try:
@@ -62,7 +63,7 @@ def _record(line: bytes, place: str) -> object | None:
     except (ValueError, RecursionError):
         if not line.endswith(b"\n"):
             return None
-        remedy = "Is this the .jsonl that `bench run` wrote?" if place.endswith(":1") else "Mend or delete the line."
+        remedy = "Is this the .jsonl that `bench run` wrote?" if number == 1 else "Mend or delete the line."
         raise BenchError(f"{place}: not a line of a run file. {remedy}") from None
     kind = fields.get("type") if isinstance(fields, dict) else None
     if not isinstance(kind, str):

@@ -82,9 +82,11 @@ def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[st
 
 def _tensor_map(spec: TensorMapSpec, scope: Scope) -> TensorMap:
     def one_of(choices: tuple[int, ...], written: Expression | None, default: int) -> int:
-        if written and scope.size(written, least=0) not in choices:
+        if not written:
+            return default
+        if (nbytes := scope.size(written, least=0)) not in choices:
             raise written.text.error(f"'{written.text}' must be one of {', '.join(map(str, choices))} bytes.")
-        return scope.size(written, least=0) if written else default
+        return nbytes
 
     box, shape = (tuple(scope.size(extent) for extent in extents or ()) for extents in (spec.box, spec.shape))
     swizzle, promotion = one_of(SWIZZLES, spec.swizzle, 0), one_of(PROMOTIONS, spec.promotion, DEFAULT_PROMOTION)

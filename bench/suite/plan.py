@@ -188,6 +188,11 @@ class Point:
         return sum(array.nbytes for array in self.arrays)
 
     @property
+    def judged(self) -> set[str]:
+        """The names in the keys of `expect`."""
+        return {name for each in self.expectations for name in each.output.expression.names}
+
+    @property
     def host_bytes(self) -> int:
         """How many of the bytes that it moves cross the link to the host."""
         return min(

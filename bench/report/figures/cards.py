@@ -22,7 +22,7 @@ def rooflines(analyses: Sequence[Analysis]) -> Plot | None:
     left, right = style.padded([1, 100, *pd.concat(tables)["intensity"]], 2)
     cards: list[tuple[Artist, str]] = []
     for analysis, table, colour in zip(analyses, tables, style.COLOURS, strict=False):
-        roofs = analysis.measured if analysis.run.ceilings else analysis.datasheet
+        roofs = analysis.roofs
         for unit in table["unit"].dropna().unique():
             if roofs.dram_gb_per_s and (peak := roofs.tflop_per_s.get(unit)):
                 ridge = 1e3 * peak / roofs.dram_gb_per_s

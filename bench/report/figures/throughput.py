@@ -61,7 +61,7 @@ def draw(analysis: Analysis) -> Plot | None:
 
 def _measure(analysis: Analysis, rows: pd.DataFrame) -> tuple[str, str, dict[str, float]]:
     """The column to draw, its unit, and the roofs that apply to it."""
-    roofs = analysis.measured if analysis.run.ceilings else analysis.datasheet
+    roofs = analysis.roofs
     rate, measure = "gb_per_s", "GB/s"
     if any(analysis.by_flops(row) for row in rows.index):
         rate, measure = "tflop_per_s", "TFLOP/s"
