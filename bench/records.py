@@ -175,6 +175,11 @@ class Result(Measurement):
     code_hash: str = ""
     segment: int = 0
 
+    @property
+    def ran_verified(self) -> bool:
+        """Whether this very point was checked. Dry runs of version 0.2 set `verified` for its stand-ins too."""
+        return self.verified and (not self.checked_at or self.params in self.checked_at)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Ceiling:

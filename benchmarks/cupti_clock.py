@@ -40,7 +40,7 @@ class CuptiClock:
         timed = max(min(MOST_LAUNCHES // 2, int(BATCH_US / roughly_us)), 3)
         held, medians = [], []
         for _ in range(ALLOCATIONS):
-            launch = rotating([launcher(point, arrays) for arrays in random_arrays(point, copies)])
+            launch = rotating([launcher(point, arrays) for arrays in random_arrays(point, copies)]).launch
             held.append(launch)
             # A whole turn through the copies comes first, untimed.
             for index in range(copies):

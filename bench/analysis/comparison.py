@@ -85,6 +85,8 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
         if verdict != "same" and (clocks := verdicts.clock_explains(before, after, change, floor)):
             return row | {"verdict": "unsure", "reason": clocks}
         return row | {"verdict": verdict, "reason": "its code changed" if before.code_hash != after.code_hash else None}
+    if base.impossible[i] or other.impossible[j]:
+        return row
     for name, analysis, result, time_us in (
         ("base_sol_pct", base, before, before.time_us),
         ("sol_pct", other, after, after.time_us),

@@ -16,18 +16,19 @@ def findings(analysis: Analysis) -> dict[str, list[Finding]]:
     table = analysis.table
     rows = table.astype(object).where(table.notna(), None).to_dict("records")
     found: dict[str, dict[str, list[tuple[Finding, Result]]]] = {}
-    for result, row in zip(analysis.run.results, rows, strict=True):
+    for result, row, impossible in zip(analysis.run.results, rows, analysis.impossible, strict=True):
         point = Subject(
             result,
             {str(name): value for name, value in row.items()},
             analysis.run.gpu,
             analysis.run.profiles.get(("ncu", result.key)),
+            impossible,
         )
-        if result.status not in ("ok", "untimed") or 100 * AT_ROOF <= point.roof_pct <= launch.IMPOSSIBLE_PCT:
+        if result.status not in ("ok", "untimed") or point.roof_pct >= 100 * AT_ROOF:
             continue
         # Nobody would ship a block size that lost, so only what makes it lose by its shape is worth telling.
         rules = (*launch.RULES, *counted.RULES) if row["best"] is not False else (launch.partial_warp, launch.spills)
-        for finding in filter(None, (rule(point) for rule in rules)):
+        for finding in filter(None, (rule(point) for rule in (launch.impossible_count, *rules))):
             found.setdefault(result.kernel, {}).setdefault(finding.kind, []).append((finding, result))
 
     def told(cases: list[tuple[Finding, Result]]) -> Finding:

@@ -11,6 +11,8 @@ LINK_CEILINGS = ("host_to_device", "device_to_host")
 # From this share of a roof, the roof is what bounds a point; from the next, little is left to gain.
 NEAR_ROOF = 0.6
 AT_ROOF = 0.85
+# A measured roof is the best of a few probes, and a datasheet assumes one clock: a right count may pass them a little.
+IMPOSSIBLE = 1.1
 # Within this many launch floors, the launch is the largest part of a point's time.
 LAUNCH_FLOORS = 3
 # A grid that fills less than this share of the card's warp slots cannot hide latency.
@@ -52,29 +54,44 @@ class Roofs:
 
     def floor(self, result: Result) -> Floor | None:
         """None unless every limit that applies is known: the missing one might be the tightest."""
-        floors = []
+        floors = self.floors(result).values()
+        return max(filter(None, floors), key=lambda floor: floor.time_us, default=None) if all(floors) else None
+
+    def floors(self, result: Result) -> dict[str, Floor | None]:
+        """For each kind of work that a point declares; None where its limit is unknown."""
+
+        def floor(work: float, rate: float | None, name: str) -> Floor | None:
+            return Floor(work / rate, name) if rate else None
+
+        found = {}
         if result.bytes:
-            if not self.dram_gb_per_s:
-                return None
-            memory = Floor(result.bytes / self.dram_gb_per_s / 1e3, "dram")
-            if self.l2_gb_per_s and self._in_l2(result, memory.time_us):
-                memory = Floor(result.bytes / self.l2_gb_per_s / 1e3, "l2")
-            floors.append(memory)
+            found["bytes"] = dram = floor(result.bytes / 1e3, self.dram_gb_per_s, "dram")
+            if dram and self.l2_gb_per_s and self._in_l2(result, dram.time_us):
+                found["bytes"] = floor(result.bytes / 1e3, self.l2_gb_per_s, "l2")
         if result.host_bytes:
-            if not self.link_gb_per_s:
-                return None
-            floors.append(Floor(result.host_bytes / self.link_gb_per_s / 1e3, "link"))
+            found["host bytes"] = floor(result.host_bytes / 1e3, self.link_gb_per_s, "link")
         if result.flops and result.unit:
-            if not (peak := self.tflop_per_s.get(result.unit)):
-                return None
-            floors.append(Floor(result.flops / peak / 1e6, "compute"))
-        return max(floors, key=lambda floor: floor.time_us, default=None)
+            found["FLOP"] = floor(result.flops / 1e6, self.tflop_per_s.get(result.unit), "compute")
+        return found
 
     def _in_l2(self, result: Result, dram_us: float) -> bool:
         """Warm data that fits; or that nearly fits, and evidently did not all come from DRAM."""
         footprint = min(result.footprint_bytes or 0, result.bytes or 0)
         faster = bool(result.time_us and result.time_us < dram_us)
         return result.cache == "warm" and footprint <= self.l2_bytes * (L2_TURNOVERS if faster else 1)
+
+
+def impossible_floor(result: Result, measured: Roofs, datasheet: Roofs) -> Floor | None:
+    """A limit that the declared work would break in the measured time, by the probes and the datasheet alike."""
+    rated, broken = datasheet.floors(result), []
+    for work, probed in measured.floors(result).items():
+        # Without an L2 ceiling there is nothing to hold warm data against, unless it is far too large for L2.
+        cached = result.cache == "warm" and (result.bytes or 0) <= L2_TURNOVERS * measured.l2_bytes
+        known = [] if work == "bytes" and cached and not measured.l2_gb_per_s else [probed, rated[work]]
+        least = min(filter(None, known), key=lambda floor: floor.time_us, default=None)
+        if least and result.time_us and least.time_us > IMPOSSIBLE * result.time_us:
+            broken.append(least)
+    return max(broken, key=lambda floor: floor.time_us, default=None)
 
 
 def warp_slots_filled(result: Result, gpu: Gpu) -> float | None:

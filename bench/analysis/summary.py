@@ -22,8 +22,11 @@ BOUNDS = {
 def tally(run: Run) -> str:
     counts = Counter("failed" if result.status in FAILURES else result.status for result in run.results)
     ran = counts["ok"] + counts["untimed"]
-    verified = sum(result.verified for result in run.results)
-    parts = [f"{verified:,} verified"] + [f"{ran - verified:,} unverified"] * (ran > verified)
+    verified = sum(result.ran_verified for result in run.results)
+    stood_in = sum(bool(result.checked_at) and not result.ran_verified for result in run.results)
+    parts = [f"{verified:,} verified" + ("" if run.timed else " on the CPU emulator")]
+    others = {"checked there only at other sizes": stood_in, "unverified": ran - verified - stood_in}
+    parts += [f"{count:,} {words}" for words, count in others.items() if count]
     parts += [f"{counts[status]:,} {status}" for status in ("skipped", "failed") if counts[status]]
     return f"{len(run.results):,} point{'s' * (len(run.results) != 1)}: {', '.join(parts)}."
 
@@ -77,6 +80,8 @@ def _verdict(analysis: Analysis, index: int) -> str:
         rates.append(f"{row['speedup']:.2f}× the speed of {analysis.run.suite.baseline}")
     at_roof = ", and at its roof" if row.get("roof_pct", 0) >= 100 * AT_ROOF else ""
     bound = f" It is {BOUNDS[row['bound']]}{at_roof}." if "bound" in row else ""
+    if analysis.impossible[index]:
+        bound = " It has no rate: the work that it declares is more than the card can do in that time."
     return f"{', '.join(rates)}.{bound}"
 
 

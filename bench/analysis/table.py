@@ -10,7 +10,7 @@ import pandas as pd
 
 from bench import estimate
 from bench.analysis import profiles, tails
-from bench.analysis.roofs import Floor, Roofs, bound_of
+from bench.analysis.roofs import Floor, Roofs, bound_of, impossible_floor
 from bench.hardware import occupancy
 from bench.records import Gpu, Result, Run, Value
 
@@ -18,6 +18,9 @@ from bench.records import Gpu, Result, Run, Value
 THROTTLED = 0.95
 # From this share of the L2 roof, a point's time depends on where its process's pages lie in L2.
 LEANS_ON_L2 = 0.4
+
+# The columns that hold only if the declared work is right.
+CLAIMS = ("gb_per_s", "tflop_per_s", "floor_us", "sol_pct", "roof_pct", "bound")
 
 LEADING = {"suite": "string", "gpu": "string", "kernel": "string"}
 TRAILING = {
@@ -36,6 +39,7 @@ TRAILING = {
     "tail_basis": "string",
     "tail_free_blocks": "Int64",
     "trace_disturbance_pct": "float64",
+    "checked_on": "string",
 }
 
 
@@ -71,9 +75,16 @@ class Analysis:
         return [self.measured.floor(result) or self.datasheet.floor(result) for result in self.run.results]
 
     @cached_property
+    def impossible(self) -> list[Floor | None]:
+        """The limit that a point's declared work would break. Such a point has a time, and no rate or bound."""
+        return [impossible_floor(result, self.measured, self.datasheet) for result in self.run.results]
+
+    @cached_property
     def _roof_bounds(self) -> list[str | None]:
-        launch_us, points = self.measured.launch_us, zip(self.run.results, self.floors, strict=True)
-        return [bound_of(result, floor, launch_us, self.run.gpu) for result, floor in points]
+        launch_us, points = self.measured.launch_us, zip(self.run.results, self.floors, self.impossible, strict=True)
+        return [
+            None if broken else bound_of(result, floor, launch_us, self.run.gpu) for result, floor, broken in points
+        ]
 
     def by_flops(self, row: int) -> bool:
         """Whether TFLOP/s says more about a point than GB/s does."""
@@ -92,6 +103,8 @@ class Analysis:
         results = self.run.results
         models = {row: each.model for each in self.staircases for row in each.rows if each.explains(results[row])}
         rows = [self._row(result, self._roof_bounds[row], models.get(row)) for row, result in enumerate(results)]
+        for row, broken in zip(rows, self.impossible, strict=True):
+            row.update(dict.fromkeys(CLAIMS if broken else ()))
         _add_speedups(rows, self.run)
         _mark_best(rows, self.run)
 
@@ -116,6 +129,8 @@ class Analysis:
             "intensity": result.flops / result.bytes if result.flops and result.bytes else None,
             "floor_us": floor and floor.time_us,
             "bound": bound,
+            "verified": result.ran_verified,
+            "checked_on": _checked_on(result, self.run.timed),
         }
         if result.launches:
             row |= _launch_columns(result, gpu)
@@ -150,6 +165,12 @@ class Analysis:
             whole = max(round(blocks / shape.wave_blocks), 1) * shape.wave_blocks
             row["tail_free_blocks"] = _int64(model.nearest_without_tail(blocks) if model else whole)
         return row
+
+
+def _checked_on(result: Result, timed: bool) -> str | None:
+    if result.ran_verified:
+        return "gpu" if timed else "emulator"
+    return "emulator, at other sizes" if result.checked_at else None
 
 
 def _int64(count: int | None) -> int | None:

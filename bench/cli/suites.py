@@ -88,6 +88,7 @@ def debug_and_present(suites: Sequence[str], target: Target, options: Options) -
     statuses = set()
     for name, outcome in debug_suites(suites, target, options):
         passed = "verified" if outcome.verified else "ran, unverified"
+        passed += " on the CPU emulator" if target.emulated else ""
         verdict = passed if outcome.status == "untimed" else outcome.status
         print(printable(": ".join(filter(None, [name, verdict, outcome.reason]))), flush=True)
         statuses.add(outcome.status)

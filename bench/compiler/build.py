@@ -24,12 +24,15 @@ _LAUNCHER = Path(__file__).with_name("launcher.cuh").read_text()
 _BEYOND_THE_CARD = re.compile(
     r"uses too much shared data|requires \.target sm_|not supported on \.target|Unsupported gpu architecture"
 )
+# A variable in the PTX that is neither a probe's answer nor a string.
+_VARIABLE = re.compile(r"^(?:\.\w+ )*\.(?:global|const) (?:\.\S+ |\d+ )*(?!bench_)[A-Za-z_]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Binary:
-    """`image` is a cubin; for a launcher it is a host library, and there are no `resources`.
+    """`image` is a cubin, or with `hosted` a host library, as a launcher needs. A launcher has no `resources`.
 
+    `index` tells the entries of one image apart. `has_variables` says that a launch can leave something in it.
     `library` is the emulator's build of the same variant; `unemulable` says why there is none.
     """
 
@@ -38,6 +41,9 @@ class Binary:
     ptx: Path
     signature: Signature
     resources: Resources | None
+    index: int = 0
+    hosted: bool = False
+    has_variables: bool = False
     library: Path | None = None
     unemulable: str | None = None
 
@@ -56,8 +62,13 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
     text = translation_unit(variant, sources) + signature.probe(variant).encode()
     options = [*(f"-I{path}" for path in include_folders(variant)), "-G" if debug else "-lineinfo", *variant.options]
     backends = {name: backend for name, backend in BACKENDS.items() if variant.compiler in ("auto", name)}
-    if variant.host:
-        text += f'#line 1 "{signature.ENTRY_FILE}"\n{_LAUNCHER}\nBENCH_LAUNCHER({variant.entry})\n'.encode()
+    launchers = [
+        f'#line {index + 1} "{signature.ENTRY_FILE}"\nBENCH_LAUNCHER({index}, {member.entry})\n'
+        for index, member in enumerate(variant.members)
+        if member.host
+    ]
+    if launchers:
+        text += "".join(['#line 1 "launcher.cuh"\n', _LAUNCHER, *launchers]).encode()
         backends = {"nvcc": partial(nvcc, host=True)}
 
     def build(folder: Path) -> None:
@@ -76,12 +87,13 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
 
     driver = toolkit.program("nvcc")
     tools = toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
-    folder = cached("kernels", digest(text, sources.variant_digest(variant), options, arch, tools), build)
+    folder = cached("kernels", digest(text, sources.variant_digest(variant.members[0]), options, arch, tools), build)
     compiler, _, log = (folder / "log").read_text().partition("\n")
     ptx = (folder / "kernel.ptx").read_text()
     found = signature.read_signature(ptx, variant)
     resources = read_resources(compiler, found.symbol, log, ptx) if found.symbol else None
-    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources)
+    traits = variant.index, bool(launchers), bool(_VARIABLE.search(ptx))
+    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, *traits)
 
 
 def _errors(log: str) -> list[str]:
@@ -94,6 +106,8 @@ def _failure(variant: Variant, logs: list[str], sources: Sources) -> PointError:
     if _BEYOND_THE_CARD.search(logs[-1]):
         return PointError("skipped", next(error for error in errors if _BEYOND_THE_CARD.search(error)))
     key, cause = errors[0].partition(", ")[0], errors[0].partition("error: ")[2]
+    if line := re.match(rf"{signature.ENTRY_FILE}, line (\d+)", errors[0]):
+        variant = variant.members[min(int(line[1]), len(variant.members)) - 1]
     if key == signature.ENTRY_FILE and not variant.host:
         kernels = [kernel.name for kernel in declarations(sources.read(variant.source))]
         name = variant.entry.partition("<")[0]

@@ -18,7 +18,16 @@ template <class Result, class... Types> const char* call(Result (*launcher)(Type
     return call(launcher, values, std::index_sequence_for<Types...>());
 }
 
+__global__ void anchor() {}
+
 }  // namespace bench_probe
 
-#define BENCH_LAUNCHER(...) \
-    extern "C" const char* bench_launch(void** values) { return bench_probe::call(&__VA_ARGS__, values); }
+// A kernel of this library, by which the steps that are kernels find the module that its launchers use.
+extern "C" void* bench_anchor() {
+    cudaFunction_t function = nullptr;
+    cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(bench_probe::anchor));
+    return function;
+}
+
+#define BENCH_LAUNCHER(index, ...) \
+    extern "C" const char* bench_launch_##index(void** values) { return bench_probe::call(&__VA_ARGS__, values); }

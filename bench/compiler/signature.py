@@ -39,19 +39,25 @@ class Signature:
 
 
 def probe(variant: Variant) -> str:
-    """Source that, after the user's, instantiates the entry and leaves the answers in the PTX."""
+    """Source that, after the user's, instantiates each entry and leaves the answers in the PTX."""
+    questions = (line for number, member in enumerate(variant.members) for line in _questions(member, number))
+    return "\n".join(["", '#line 1 "signature.cuh"', _PROBE, 'extern "C" {', *questions, "}", ""])
+
+
+def _questions(variant: Variant, number: int) -> list[str]:
+    """An error in an entry is reported at the line that is one more than its `number`."""
     pointer = f"decltype(&{variant.entry})"
-    lines = ['#line 1 "signature.cuh"', _PROBE, 'extern "C" {', f'#line 1 "{ENTRY_FILE}"']
-    lines += [f"__device__ auto bench_entry = &{variant.entry};"] * (not variant.host)
-    lines += [f"__device__ auto bench_signature = bench_probe::describe({pointer}(nullptr));"]
+    entry = "" if variant.host else f"__device__ auto bench_entry_{number} = &{variant.entry}; "
+    lines = [f'#line {number + 1} "{ENTRY_FILE}"']
+    lines += [f"{entry}__device__ auto bench_signature_{number} = bench_probe::describe({pointer}(nullptr));"]
     lines += [f'#line 1 "{SYMBOLS_FILE}"']
-    lines += [f"__device__ auto bench_symbol_{index} = &{name};" for index, name in enumerate(variant.symbols)]
+    lines += [f"__device__ auto bench_symbol_{number}_{i} = &{name};" for i, name in enumerate(variant.symbols)]
     lines += [f'#line 1 "{FIELDS_FILE}"']
-    for index, (argument, path) in enumerate(variant.fields):
+    for i, (argument, path) in enumerate(variant.fields):
         field = f"((bench_probe::Argument<{argument}, {pointer}>::type*)0)->{path}"
         answers = f"bench_probe::Parameter<decltype({field})>::code, sizeof({field}), (unsigned)__INTADDR__(&{field})"
-        lines += [f"#ifdef __CUDA_ARCH__\n__device__ unsigned bench_field_{index}[3] = {{{answers}}};\n#endif"]
-    return "\n".join(["", *lines, "}", ""])
+        lines += [f"#ifdef __CUDA_ARCH__\n__device__ unsigned bench_field_{number}_{i}[3] = {{{answers}}};\n#endif"]
+    return lines
 
 
 def _numbers(ptx: str, name: str) -> tuple[int, ...]:
@@ -72,13 +78,14 @@ def _parameter(code: int, size: int, offset: int = 0) -> Parameter:
 
 
 def read_signature(ptx: str, variant: Variant) -> Signature:
-    symbol = None if variant.host else _address(ptx, "bench_entry")
+    number = variant.index
+    symbol = None if variant.host else _address(ptx, f"bench_entry_{number}")
     if symbol is not None and not re.search(rf"\.entry {re.escape(symbol)}\s*\(", ptx):
         raise PointError("compile_error", f"'{variant.entry}' in {variant.source.name} is not a __global__ function.")
-    count, *numbers = _numbers(ptx, "bench_signature")
+    count, *numbers = _numbers(ptx, f"bench_signature_{number}")
     return Signature(
         symbol,
         tuple(map(_parameter, numbers[:count], numbers[count:])),
-        tuple(_parameter(*_numbers(ptx, f"bench_field_{index}")) for index in range(len(variant.fields))),
-        tuple(_address(ptx, f"bench_symbol_{index}") for index in range(len(variant.symbols))),
+        tuple(_parameter(*_numbers(ptx, f"bench_field_{number}_{index}")) for index in range(len(variant.fields))),
+        tuple(_address(ptx, f"bench_symbol_{number}_{index}") for index in range(len(variant.symbols))),
     )

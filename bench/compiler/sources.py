@@ -47,7 +47,7 @@ class Sources:
         """Covers the source, the headers that it may include, and how it is compiled; but no path."""
         if variant not in self._variants:
             headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self._closure(variant)]
-            self._variants[variant] = digest(headers, replace(variant, source=Path(), include=()))
+            self._variants[variant] = digest(headers, replace(variant, source=Path(), include=(), program=()))
         return self._variants[variant]
 
     def python_digest(self, path: Path) -> str:

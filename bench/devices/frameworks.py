@@ -26,6 +26,14 @@ def framework_of(value: object) -> str | None:
     return "numba" if type(value).__module__.startswith("numba") else "cupy"
 
 
+def start_afresh(framework: str) -> None:
+    """Make torch.compile forget earlier points: it turns dynamic after one shape, and gives up after eight."""
+    if framework == "torch":
+        importlib.import_module("torch")
+    if "torch._dynamo" in sys.modules:
+        sys.modules["torch"].compiler.reset()
+
+
 def hand_over(framework: str, values: NDArray) -> Any:
     """One of our arrays as the framework's own."""
     if framework == "torch":

@@ -1,6 +1,6 @@
 """All that the engine asks of a device."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -54,6 +54,9 @@ class Timer(Protocol):
     def leaves_stream(self, work: Action) -> bool:
         """Whether `work` may run where events on our stream do not see it."""
 
+    def empty(self) -> None:
+        """Queue a kernel that does nothing."""
+
     def evict(self) -> None:
         """Queue something that pushes everything else out of L2."""
 
@@ -91,6 +94,9 @@ class Device(Protocol):
     def copy(self, target: NDArray, source: NDArray) -> None:
         """Between contiguous arrays of one size, wherever each lives."""
 
+    def replicate(self, target: NDArray, source: NDArray, stride: int, copies: int) -> None:
+        """Write `source` into the bytes of `target` several times, `stride` bytes apart."""
+
     def to_numpy(self, array: NDArray) -> NDArray: ...
 
     def uniform(self, count: int, seed: int) -> NDArray:
@@ -99,8 +105,11 @@ class Device(Protocol):
     def find(self, mask: NDArray) -> tuple[int, int]:
         """How many elements are true, and the flat index of the first."""
 
-    def same(self, a: NDArray, b: NDArray) -> bool:
-        """Whether two contiguous arrays of one size hold the same bytes."""
+    def differing(self, pairs: Sequence[tuple[NDArray, NDArray]]) -> list[bool]:
+        """For each pair of contiguous arrays of one size, whether their bytes differ."""
+
+    def reset(self, binary: Binary) -> None:
+        """Forget what earlier launches left in the binary's variables. Its kernels must then be fetched again."""
 
     def kernel(self, binary: Binary) -> Kernel: ...
 
@@ -113,8 +122,11 @@ class Device(Protocol):
     def active(self) -> AbstractContextManager[object]:
         """Within this, CuPy and PyTorch put their work on our stream."""
 
-    def schedules(self, timeout_s: float) -> Iterator[str]:
-        """Put the device in each order in which it can run threads, and describe that order."""
+    def allow(self, timeout_s: float) -> None:
+        """Tell the device the point's timeout, so that a slow one can give up before it."""
+
+    def other_orders(self) -> Generator[str, None, None]:
+        """Put the device in each further order in which it can run threads, and describe that order."""
 
     def remarks(self) -> list[str]:
         """What was suspect but legal in the launches since the last call."""

@@ -1,10 +1,12 @@
 """How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
 
+import itertools
 from collections.abc import Callable
+from dataclasses import replace
 
 from bench.devices.interface import Action, Batch, Device, Timer
 from bench.engine.ranges import nvtx_range
-from bench.engine.schedule import MAX_LAUNCHES, SAMPLE_US
+from bench.engine.schedule import MAX_LAUNCHES, SAMPLE_US, Layout
 
 GATE_US = 60
 GATE_TRIES = 3
@@ -16,7 +18,9 @@ GRAPH_PENALTY = 1.1
 # Host time that one sample of a callable may take.
 HOST_BUDGET_US = 5000
 # Host time to queue what comes before a sample: an eviction, or the copies that restore its inputs.
-PREPARING_US = 40
+PREPARING_US = 30
+# The resolution of events. A difference of two times is never reported as less.
+TICK_US = 0.032
 
 
 class Batches:
@@ -27,69 +31,123 @@ class Batches:
         self._timer = timer
         self.method = method
         self.host_us = 0.0
-        self.most_launches = MAX_LAUNCHES
+        self._opaque = False
+        self._sample: tuple[Action, float] = (lambda: None, 0)
 
-    def pilot_us(self, once: Action, *, opaque: bool, pageable: bool, warm: bool) -> float:
+    @property
+    def queued(self) -> bool:
+        """Whether all launches wait in the GPU's queue, so that the host is in no interval."""
+        return self.method in ("graph", "gated")
+
+    @property
+    def most_launches(self) -> int:
+        if not self._opaque:
+            return MAX_LAUNCHES
+        limit = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
+        return max(min(limit, int(HOST_BUDGET_US / max(self.host_us, 1))), 2)
+
+    def pilot_us(self, once: Action, before: Action, *, opaque: bool, pageable: bool) -> float:
         """The time of one launch between events. Finding it settles the method."""
+
+        def prepared() -> None:
+            before()
+            once()
+
+        self._opaque = opaque
         self._timer.await_quiet()
-        pilot = self._timer.run(once, before=None, warmups=int(opaque or warm), samples=1, gate_us=GATE_US)
+        pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
         self.host_us = pilot.host_us
         if opaque:
-            if pageable or self._timer.leaves_stream(once):
+            if pageable or self._timer.leaves_stream(prepared):
                 self.method = "synchronous"
-            pilot = self._pilot_callable(once, pilot)
-            limit = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
-            self.most_launches = max(min(limit, int(HOST_BUDGET_US / max(self.host_us, 1))), 1)
+            pilot = self._pilot_callable(once, before, pilot)
         return pilot.times_us[0]
 
-    def _pilot_callable(self, once: Action, on_stream: Batch) -> Batch:
+    def _pilot_callable(self, once: Action, before: Action, on_stream: Batch) -> Batch:
         if self.method == "graph":
             if graph := self._timer.capture(once):
-                pilot, limit_us = self._gated(graph), GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US)
-                if pilot.times_us[0] < limit_us or min(self._gated(graph, samples=3).times_us) < limit_us:
+                pilot, limit_us = self._gated(graph, before), GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US)
+                if pilot.times_us[0] < limit_us or min(self._gated(graph, before, samples=3).times_us) < limit_us:
                     return pilot
             self.method = "gated"
-            pilot = self._gated(once, host_us=self.host_us)
-            idle_us = min(self._gated(lambda: None, samples=3).times_us)
+            pilot = self._gated(once, before, host_us=self.host_us)
+            idle_us = min(self._gated(lambda: None, before, samples=3).times_us)
             # Work that takes no time on our stream must be on another.
             if not pilot.late and pilot.times_us[0] > idle_us + self._timer.empty_kernel_us():
                 self.host_us = min(self.host_us, pilot.host_us)
                 return pilot
             self.method = "synchronous"
-        return self._timer.run(self._finishing(once), before=None, warmups=0, samples=1, gate_us=0)
+        return self._timer.run(self._finishing(once), before=self._finishing(before), warmups=0, samples=1, gate_us=0)
+
+    def single_us(self, once: Action, before: Action) -> float:
+        """One launch between events, with no graph."""
+        if self.method == "synchronous":
+            once, before = self._finishing(once), self._finishing(before)
+            return self._timer.run(once, before=before, warmups=0, samples=1, gate_us=0).times_us[0]
+        return self._gated(once, before, host_us=self.host_us + 4 * PREPARING_US).times_us[0]
 
     def take(
-        self, launch: Callable[[int], object], launches: int, before: Action | None, warmups: int, samples: int
+        self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
     ) -> Batch:
-        """Samples of launch(0) to launch(launches - 1), each after an untimed `before`."""
+        """Samples of the layout's launches, each after an untimed `before`.
+
+        Queued, a sample is the time of all the launches less that of the lead alone, so that what the events cost, and
+        the start from an idle GPU, are in neither.
+        """
+
+        def launching(count: int) -> Action:
+            def work() -> None:
+                if self.queued and not layout.lead:
+                    self._timer.empty()
+                for index in range(count):
+                    launch(index)
+                    if self.method == "synchronous":
+                        self._device.synchronize()
+
+            return work
+
+        works, host_us = [launching(layout.lead), launching(layout.total)], self.host_us * layout.total
+        if self.method == "graph":
+            if all(graphs := [self._timer.capture(work) for work in works]):
+                works, host_us = list(filter(None, graphs)), 0
+            else:
+                self.method = "gated"
+        self._sample = works[1], host_us
+        if not self.queued:
+            self._device.synchronize()
+            return self._run(works[1], before and self._finishing(before), warmups, samples, 0, layout.total)
+        turns = itertools.cycle(works)
+        each = (host_us + self.host_us * layout.lead * bool(host_us)) / 2, (layout.lead + layout.total) / 2
+        batch = self._gated(lambda: next(turns)(), before, 2 * warmups, 2 * samples, *each)
+        pairs = zip(batch.times_us[::2], batch.times_us[1::2], strict=True)
+        return replace(batch, times_us=[max(whole - lead, TICK_US) for lead, whole in pairs])
+
+    def replay(self, before: Action, after: Action) -> None:
+        """The last sample's work once more. `before` waits behind the gate too, and `after` follows with no pause."""
+        sample, host_us = self._sample
 
         def work() -> None:
-            for index in range(launches):
-                launch(index)
-                if self.method == "synchronous":
-                    self._device.synchronize()
+            sample()
+            after()
 
-        preparing_us = PREPARING_US if before else 0
-        if self.method == "graph":
-            if graph := self._timer.capture(work):
-                return self._gated(graph, before, warmups, samples, preparing_us, launches)
-            self.method = "gated"
-        if self.method == "gated":
-            return self._gated(work, before, warmups, samples, preparing_us + self.host_us * launches, launches)
+        if self.method == "synchronous":
+            self._finishing(before)()
+            work()
+        else:
+            self._gated(work, before, host_us=host_us + 8 * PREPARING_US)
         self._device.synchronize()
-        return self._run(work, before and self._finishing(before), warmups, samples, 0, launches)
 
     def _gated(
         self,
         work: Action,
-        before: Action | None = None,
+        before: Action | None,
         warmups: int = 0,
         samples: int = 1,
         host_us: float = 0,
-        launches: int = 1,
+        launches: float = 1,
     ) -> Batch:
         """Hold the GPU back until the host has queued everything, with a longer gate if the host was late."""
-        gate_us = GATE_US + 1.5 * host_us * (warmups + samples)
+        gate_us = GATE_US + 1.5 * (host_us + (PREPARING_US if before else 0)) * (warmups + samples)
         for attempt in range(GATE_TRIES):
             batch = self._run(work, before, warmups, samples, min(gate_us * 4**attempt, MAX_GATE_US), launches)
             if not batch.late:
@@ -97,9 +155,10 @@ class Batches:
         return batch
 
     def _run(
-        self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float, launches: int
+        self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float, launches: float
     ) -> Batch:
-        with nvtx_range("launches", payload=(warmups + samples) * launches):
+        """`launches` is the mean number in one call of `work`."""
+        with nvtx_range("launches", payload=round((warmups + samples) * launches)):
             return self._timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
 
     def _finishing(self, work: Action) -> Action:

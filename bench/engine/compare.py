@@ -1,16 +1,29 @@
 """Finding what a launch got wrong, and saying it."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from bench.devices.interface import Device, NDArray
-from bench.engine.memory import GUARD_BYTES, Buffer, Buffers, bits
-from bench.engine.reference import Bounds, upcast
+from bench.engine.memory import GUARD_BYTES, Buffer, Buffers, bits, replicate, upcast
+from bench.engine.reference import Bounds
 from bench.engine.rounding import Arithmetic, Precision, Rounded
 from bench.errors import PointError
-from bench.suite.plan import Array
+from bench.suite.plan import Array, Point
 
 # Moves any integer by 43 or more.
 INTEGER_POISON = 0x55
+
+
+def prepare(
+    device: Device, point: Point, buffers: Buffers, inputs: Mapping[str, NDArray], bounds: Sequence[Bounds]
+) -> None:
+    """Poison every copy of the outputs, and fill those of the other arrays that are in `inputs`."""
+    for name, buffer in buffers.items():
+        if point.roles[name] == "out":
+            poison(device, buffer, next((each for each in bounds if each.array == buffer.array), None))
+        elif name in inputs:
+            replicate(device, buffer, inputs[name])
 
 
 def poison(device: Device, buffer: Buffer, bounds: Bounds | None) -> None:
@@ -22,7 +35,7 @@ def poison(device: Device, buffer: Buffer, bounds: Bounds | None) -> None:
         wrong.fill(0xFF if dtype.kind == "f" else INTEGER_POISON)
     else:
         wrong = bits(bounds.low) ^ (1 if dtype.kind == "b" else INTEGER_POISON)
-    device.copy(buffer.data(), wrong)
+    replicate(device, buffer, wrong)
 
 
 def _element(array: Array, flat: int) -> str:
@@ -34,69 +47,75 @@ def _number(device: Device, values: NDArray, flat: int) -> int | float:
     return number
 
 
-def _differences(device: Device, now: NDArray, before: NDArray, array: Array) -> tuple[int, int]:
-    """Between two stretches of bytes: how many of the array's elements differ, and the first."""
-    if device.same(now, before):
-        return 0, 0
+def check_untouched(device: Device, buffers: Buffers, originals: Buffers, inputs: Mapping[str, NDArray]) -> None:
+    """The guard bands must equal the originals', and the arrays that are named in `inputs` must equal those."""
+    stretches = [
+        (buffer.array, side, now, before)
+        for name, buffer in buffers.items()
+        for side, now, before in zip(
+            ("past the end", "before the start"), buffer.guards(), originals[name].guards(), strict=True
+        )
+    ]
+    stretches += [(buffers[name].array, "", buffers[name].data(), values) for name, values in inputs.items()]
+    differing = device.differing([(now, before) for _, _, now, before in stretches]) if stretches else []
+    if not any(differing):
+        return
+    array, side, now, before = stretches[differing.index(True)]
     words = f"u{array.dtype.size}"
-    return device.find(device.xp.asarray(now).view(words) != before.view(words))
-
-
-def check_guards(device: Device, buffer: Buffer, original: Buffer) -> None:
-    array = buffer.array
-    for start, side in ((GUARD_BYTES + array.nbytes, "past the end"), (0, "before the start")):
-        band = slice(start, start + GUARD_BYTES)
-        count, first = _differences(device, buffer.raw[band], original.raw[band], array)
-        if count:
-            index = (start - GUARD_BYTES) // array.dtype.size + first
-            raise PointError(
-                "out_of_bounds",
-                f"wrote {side} of {array.name}, which has {array.size:,} elements: {count:,} changed, "
-                f"the first at {array.name}[{index}]",
-            )
-
-
-def check_unchanged(device: Device, buffer: Buffer, original: Buffer) -> None:
-    count, first = _differences(device, buffer.data(), original.data(), buffer.array)
-    if count:
-        name = buffer.array.name
+    count, first = device.find(device.xp.asarray(now).view(words) != before.reshape(-1).view(words))
+    if not side:
         raise PointError(
             "wrong_result",
-            f"the input {name} was changed: {count:,} of {buffer.array.size:,} elements, the first at "
-            f"{_element(buffer.array, first)}. If that is meant, give {name} the role inout or scratch",
+            f"the input {array.name} was changed: {count:,} of {array.size:,} elements, the first at "
+            f"{_element(array, first)}. If that is meant, give {array.name} the role inout or scratch",
         )
+    index = first + (array.size if side == "past the end" else -GUARD_BYTES // array.dtype.size)
+    raise PointError(
+        "out_of_bounds",
+        f"wrote {side} of {array.name}, which has {array.size:,} elements: {count:,} changed, "
+        f"the first at {array.name}[{index}]",
+    )
 
 
-def check_output(device: Device, buffers: Buffers, bounds: Bounds, exact: bool) -> None:
+def check_output(device: Device, buffers: Buffers, bounds: Bounds) -> None:
+    """In every copy of an array. An expression, which has to be evaluated, in the first copy and the last."""
     xp, low, high = device.xp, bounds.low, bounds.high
     if bounds.array:
-        got = xp.asarray(buffers[bounds.array.name].values()).reshape(-1)
-        if device.same(got, low):
-            return
-        wrong = bits(got) != bits(low) if exact else ~((low <= got) & (got <= high))
-    else:
-        reduced = _reduced(device, buffers, bounds)
-        got, slack = reduced.value, 0 if reduced.error is None or exact else reduced.error
-        wrong = ~((low <= got + slack) & (got - slack <= high))
-    count, first = device.find(xp.asarray(wrong))
+        got = xp.asarray(buffers[bounds.array.name].rows())
+        _judge(device, bounds, got, bits(got) == bits(low) if bounds.exact else (low <= got) & (got <= high))
+        return
+    copies = max(buffers[name].copies for name in bounds.output.expression.names & buffers.keys())
+    for copy in sorted({0, copies - 1}):
+        reduced = _reduced(device, buffers, bounds, copy)
+        got, slack = reduced.value, 0 if reduced.error is None or bounds.exact else reduced.error
+        _judge(device, bounds, got, (low <= got + slack) & (got - slack <= high))
+
+
+def _judge(device: Device, bounds: Bounds, got: NDArray, right: NDArray) -> None:
+    xp, low, high = device.xp, bounds.low, bounds.high
+    if bounds.equal_nan:
+        right = right | ((got != got) & (low != low))
+    count, first = device.find(xp.asarray(~right))
     if not count:
         return
-    value, least, most = (_number(device, xp.asarray(values), first) for values in (got, low, high))
-    name = _element(bounds.array, first) if bounds.array else bounds.output.expression.text
-    if not bounds.array and got.size > 1:
+    size = bounds.array.size if bounds.array else got.size
+    value = _number(device, xp.asarray(got), first)
+    least, most = (_number(device, xp.asarray(end), first % end.size) for end in (low, high))
+    name = _element(bounds.array, first % size) if bounds.array else bounds.output.expression.text
+    if not bounds.array and size > 1:
         name = f"element {first} of {name}"
-    expected = f"{least:.9g}" if least == most else f"{(least + most) / 2:.9g} ± {(most - least) / 2:.2g}"
+    expected = f"{least:.9g}" if not least < most else f"{(least + most) / 2:.9g} ± {(most - least) / 2:.2g}"
     unwritten = " (never written?)" if value != value else ""
     raise PointError(
         "wrong_result", f"{name} is {value:.9g}{unwritten}, expected {expected}; {count:,} of {got.size:,} wrong"
     )
 
 
-def _reduced(device: Device, buffers: Buffers, bounds: Bounds) -> Rounded:
+def _reduced(device: Device, buffers: Buffers, bounds: Bounds, copy: int) -> Rounded:
     """An output such as sum(partials), allowing for each partial's own rounding."""
     outputs = {}
     for name in bounds.output.expression.names & buffers.keys():
-        dtype, values = buffers[name].array.dtype, upcast(device.xp.asarray(buffers[name].values()))
+        dtype, values = buffers[name].array.dtype, upcast(device.xp.asarray(buffers[name].values(copy)))
         narrow = dtype.size == 2 and dtype.digits
         outputs[name] = Rounded(values, abs(values) * 2.0**-dtype.digits if narrow else None)
     reduced = Arithmetic(device.xp, Precision(0, 0)).evaluate(bounds.output, outputs)

@@ -13,10 +13,11 @@ from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded, numpy_dtyp
 from bench.suite.dtypes import integer_range
 from bench.suite.plan import Array, Call, Fill
 
-RANDOM_FILLS = ("default", "uniform", "normal")
+RANDOM_FILLS = ("default", "uniform", "normal", "integers")
 # Sums and products of a few of these overflow no type wider than a byte.
 DEFAULT_INTEGERS = (1, 100)
 MAGNITUDE_SAMPLE = 4096
+GUARD_PERIOD_BYTES = 2**15
 
 
 def seed_of(*parts: object) -> int:
@@ -24,22 +25,26 @@ def seed_of(*parts: object) -> int:
 
 
 def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
-    """`answers` remembers what fill functions returned, since one may fill several arrays."""
     buffer = guarded(device, array, "device")
-    flat = buffer.values().reshape(-1)
-    if array.fill.source:
-        device.copy(buffer.data(), _given(array, array.fill.source, answers))
-        device.synchronize()
-    elif array.fill.kind == "zeros":
-        buffer.data().fill(0)
-    else:
-        for part in chunks(array.size):
-            flat[part] = _generated(device, array, _explicit(array), part)
+    draw(device, array, buffer.values(), answers, again=False)
     _write_guards(device, buffer)
     return buffer
 
 
-def _explicit(array: Array) -> Fill:
+def draw(device: Device, array: Array, values: NDArray, answers: dict[Call, Any], again: bool) -> None:
+    """Fill `values`; `again`, from other seeds. `answers` keeps the results of functions that fill several arrays."""
+    seed = ("again",) if again else ()
+    if array.fill.source:
+        device.copy(values, _given(array, array.fill.source, answers, seed))
+        device.synchronize()
+    elif array.fill.kind == "zeros":
+        values.reshape(-1).view(np.uint8).fill(0)
+    else:
+        for part in chunks(array.size):
+            values.reshape(-1)[part] = _generated(device, array, explicit(array), part, seed)
+
+
+def explicit(array: Array) -> Fill:
     if array.fill.kind != "default":
         return array.fill
     if array.dtype.kind == "f":
@@ -48,11 +53,11 @@ def _explicit(array: Array) -> Fill:
     return Fill("integers", (whole.start, whole.stop) if array.dtype.size == 1 else DEFAULT_INTEGERS)
 
 
-def _generated(device: Device, array: Array, fill: Fill, part: slice) -> NDArray:
+def _generated(device: Device, array: Array, fill: Fill, part: slice, seed: tuple[str, ...]) -> NDArray:
     xp = device.xp
 
-    def uniform(draw: int) -> NDArray:
-        return device.uniform(part.stop - part.start, seed_of(str(array.name), part.start, draw))
+    def uniform(number: int) -> NDArray:
+        return device.uniform(part.stop - part.start, seed_of(str(array.name), part.start, number, *seed))
 
     if fill.kind == "arange":
         return xp.arange(part.start, part.stop)
@@ -66,7 +71,7 @@ def _generated(device: Device, array: Array, fill: Fill, part: slice) -> NDArray
     return xp.asarray(np.array(value).astype(numpy_dtype(array.dtype)))
 
 
-def _given(array: Array, source: Path | Call, answers: dict[Call, Any]) -> NDArray:
+def _given(array: Array, source: Path | Call, answers: dict[Call, Any], seed: tuple[str, ...]) -> NDArray:
     dtype = numpy_dtype(array.dtype)
     if isinstance(source, Path):
         try:
@@ -77,7 +82,7 @@ def _given(array: Array, source: Path | Call, answers: dict[Call, Any]) -> NDArr
         if not isinstance(answers.get(source), dict):
             # A function that fills several arrays must draw the same numbers whichever of them is needed first.
             per_array = "shape" in source.function.parameters
-            rng = np.random.default_rng(seed_of(str(array.name) if per_array else source.function.name))
+            rng = np.random.default_rng(seed_of(str(array.name) if per_array else source.function.name, *seed))
             answers[source] = functions.ask(source, {"rng": rng, "shape": array.shape, "dtype": dtype})
         values = functions.pick(answers[source], array.name, source)
     values = np.asarray(values.get() if hasattr(values, "get") else values)
@@ -94,11 +99,9 @@ def _write_guards(device: Device, buffer: Buffer) -> None:
     array, dtype = buffer.array, numpy_dtype(buffer.array.dtype)
     sample = np.abs(device.to_numpy(buffer.values().reshape(-1)[:MAGNITUDE_SAMPLE]).astype(np.float64))
     magnitude = float(sample[np.isfinite(sample)].max(initial=0)) or 1
-    draws = np.random.default_rng(seed_of(str(array.name), "guard")).uniform(
-        0.25, 1, (2, GUARD_BYTES // dtype.itemsize)
-    )
-    bands = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
-    below, above = bands.astype(dtype)
-    device.copy(buffer.raw, below)
-    device.copy(buffer.raw[GUARD_BYTES + array.nbytes :], above)
-    device.synchronize()
+    rng = np.random.default_rng(seed_of(str(array.name), "guard"))
+    draws = rng.uniform(0.25, 1, GUARD_PERIOD_BYTES // dtype.itemsize)
+    pattern = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
+    period = device.xp.asarray(pattern.astype(dtype).view(np.uint8))
+    for band in buffer.guards():
+        device.replicate(band, period, GUARD_PERIOD_BYTES, GUARD_BYTES // GUARD_PERIOD_BYTES)

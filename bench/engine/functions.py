@@ -1,36 +1,21 @@
 """Users' Python functions."""
 
-import importlib.util
-import sys
 import traceback
 from collections.abc import Callable, Mapping
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
-from types import ModuleType
 from typing import Any
 
-from bench.compiler.cache import digest
+from bench.engine.namespaces import namespaces
 from bench.errors import BenchError
 from bench.suite.plan import Call
-
-
-@cache
-def _module(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"bench_user_{digest(path)}", path)
-    assert spec
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    # Last, so that a neighbour named like an installed package does not hide it.
-    sys.path.append(str(path.parent))
-    # Compiled here, because Python's bytecode cache misses an edit within the same second.
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
 
 
 def bind(call: Call, offered: Mapping[str, Any]) -> Callable[[], Any]:
     """The function with its params, and those of `offered` that it names."""
     function = call.function
     arguments = {name: value for name, value in offered.items() if name in function.parameters} | dict(call.values)
-    return partial(getattr(_module(function.path), function.name), **arguments)
+    return partial(getattr(namespaces().module(function.path), function.name), **arguments)
 
 
 def describe(error: BaseException, path: Path | None) -> str:
@@ -44,7 +29,8 @@ def describe(error: BaseException, path: Path | None) -> str:
 def ask(call: Call, offered: Mapping[str, Any]) -> Any:
     """Call a fill or a reference. These are part of the suite, so their failure is bad input."""
     try:
-        return bind(call, offered)()
+        with namespaces().inside(call.function.path):
+            return bind(call, offered)()
     except MemoryError:
         raise
     except Exception as error:

@@ -1,8 +1,11 @@
 """A point's work, ready to run on any copy of its arrays."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Any, Protocol
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -11,27 +14,61 @@ from bench.devices import frameworks
 from bench.devices.interface import Action, CannotEmulateError, Device, Kernel, NDArray
 from bench.engine import arguments, functions
 from bench.engine.geometry import geometry_of
-from bench.engine.memory import Buffers, numpy_dtype
+from bench.engine.memory import Buffer, Buffers, numpy_dtype
+from bench.engine.namespaces import namespaces
 from bench.engine.tensor_maps import check_tensor_map
 from bench.errors import PointError
 from bench.records import Geometry
 from bench.suite.plan import Array, Call, Launch, TensorMap, Variant, Work
 
 Binaries = Mapping[Variant, Binary]
-# Launches on the copy with a given index.
-Bound = Callable[[int], object]
 
 
-class Job(Protocol):
-    """`opaque` work does its own launching, so how it can be timed has to be found out."""
+@dataclass(frozen=True)
+class Bound:
+    """`launch` runs on the copy with a given index. `returned` holds what a callable last returned for each copy."""
 
-    opaque: bool
-    geometries: tuple[Geometry, ...]
+    launch: Callable[[int], object]
+    returned: Sequence[object]
 
-    def bind(self, buffers: Buffers, copies: int) -> Bound: ...
+
+class Job:
+    """`opaque` work does its own launching, so how it can be timed has to be found out. `file` is its Python file."""
+
+    opaque = True
+    geometries: tuple[Geometry, ...] = ()
+    file: Path | None = None
+
+    def __init__(self, device: Device) -> None:
+        self._device = device
+
+    def active(self) -> AbstractContextManager[object]:
+        """All launches must be within this."""
+        return namespaces().inside(self.file)
+
+    def load(self) -> None:
+        """Do what is no part of a point's time, and may take long."""
+
+    def bind(self, buffers: Buffers, copies: int) -> Bound:
+        raise NotImplementedError
+
+    def stage(self, buffers: Buffers) -> None:
+        """Queue what has to follow a change of the inputs, and is no part of a launch."""
+
+    def store(self, returned: object, buffers: Buffers, copy: int) -> None:
+        """Queue the copying of the outputs that a launch returned."""
 
     def once(self, buffers: Buffers) -> None:
         """Run on the first copy, and wait until the outputs are there."""
+        self.stage(buffers)
+        returned = self._guarded(lambda: self.bind(buffers, 1).launch(0))
+        self._device.synchronize()
+        if returned is not None:
+            self.store(returned, buffers, 0)
+            self._device.synchronize()
+
+    def _guarded(self, action: Action) -> object:
+        return action()
 
 
 @dataclass(frozen=True)
@@ -40,12 +77,13 @@ class Step:
     packed: arguments.Packed
     kernel: Kernel | None
     geometry: Geometry | None
-    symbols: dict[str, str]
+    # Each variable, by its binary and its name, with the array to copy into it.
+    symbols: dict[tuple[Path, str], str]
 
 
-class LaunchJob:
+class LaunchJob(Job):
     def __init__(self, device: Device, launches: Sequence[Launch], arrays: Sequence[Array], binaries: Binaries) -> None:
-        self._device = device
+        super().__init__(device)
         self._arrays = {str(array.name): array for array in arrays}
         self.opaque = any(launch.variant.host for launch in launches)
         distinct = {launch: self._step(launch, binaries[launch.variant]) for launch in dict.fromkeys(launches)}
@@ -53,6 +91,8 @@ class LaunchJob:
         self._order = [self._steps.index(distinct[launch]) for launch in launches]
         shapes = (self._steps[index].geometry for index in self._order)
         self.geometries = () if self.opaque else tuple(filter(None, shapes))
+        filled = {pair for step in self._steps for pair in step.symbols.items()}
+        self._contested = {symbol for symbol, count in Counter(symbol for symbol, _ in filled).items() if count > 1}
 
     def _step(self, launch: Launch, binary: Binary) -> Step:
         device = self._device
@@ -64,18 +104,25 @@ class LaunchJob:
             return Step(device.host_launcher(binary), packed, None, None, {})
         kernel = device.kernel(binary)
         geometry = geometry_of(launch, kernel, binary.resources, device.gpu)
-        symbols = dict(zip(binary.signature.symbols, launch.symbols, strict=True))
+        symbols = {
+            (binary.image, name): array for name, array in zip(binary.signature.symbols, launch.symbols, strict=True)
+        }
         return Step(kernel.launcher(geometry), packed, kernel, geometry, symbols)
 
     def bind(self, buffers: Buffers, copies: int) -> Bound:
-        bound = [(step.launch, *self._tables(step.packed, buffers, copies)) for step in self._steps]
+        bound = [
+            (step.launch, self._symbols(step, buffers, contested=True), *self._tables(step.packed, buffers, copies))
+            for step in self._steps
+        ]
         steps = [bound[index] for index in self._order]
 
         def run(copy: int) -> None:
-            for launch, rows, _ in steps:
+            for launch, symbols, rows, _ in steps:
+                for variable, buffer in symbols:
+                    self._device.copy(variable, buffer.data(copy))
                 launch(rows[copy])
 
-        return run
+        return Bound(run, [None] * copies)
 
     def _tables(self, packed: arguments.Packed, buffers: Buffers, copies: int) -> tuple[list[int], object]:
         """For each copy, the address of its pointers to arguments; and the memory behind them, to be kept alive."""
@@ -92,19 +139,24 @@ class LaunchJob:
         first, stride = pointers.ctypes.data, pointers.strides[0]
         return list(range(first, first + copies * stride, stride)), (values, pointers)
 
-    def once(self, buffers: Buffers) -> None:
-        """Also fills the symbols, which keep their values for the timed launches."""
+    def stage(self, buffers: Buffers) -> None:
         for step in self._steps:
-            for symbol, name in step.symbols.items():
+            for variable, buffer in self._symbols(step, buffers, contested=False):
+                self._device.copy(variable, buffer.data())
+
+    def _symbols(self, step: Step, buffers: Buffers, contested: bool) -> list[tuple[NDArray, Buffer]]:
+        """Variables with their arrays. One that steps fill from different arrays is filled before each of them."""
+        found = []
+        for symbol, name in step.symbols.items():
+            if (symbol in self._contested) == contested:
                 assert step.kernel
-                variable, data = step.kernel.variable(symbol), buffers[name].data()
-                if data.nbytes > variable.nbytes:
+                variable, nbytes = step.kernel.variable(symbol[1]), buffers[name].array.nbytes
+                if nbytes > variable.nbytes:
                     raise PointError(
-                        "skipped", f"{name} has {data.nbytes:,} bytes, and its symbol holds {variable.nbytes:,}"
+                        "skipped", f"{name} has {nbytes:,} bytes, and its symbol holds {variable.nbytes:,}"
                     )
-                self._device.copy(variable, data)
-        self.bind(buffers, 1)(0)
-        self._device.synchronize()
+                found.append((variable, buffers[name]))
+        return found
 
 
 def rotating(calls: Sequence[Action]) -> Bound:
@@ -116,21 +168,20 @@ def rotating(calls: Sequence[Action]) -> Bound:
         results[copy] = calls[copy]()
         return results[copy]
 
-    return run
+    return Bound(run, results)
 
 
-class CallJob:
-    opaque = True
-    geometries: tuple[Geometry, ...] = ()
-
+class CallJob(Job):
     def __init__(self, device: Device, call: Call, outputs: Sequence[str]) -> None:
-        self._device = device
+        super().__init__(device)
+        self.file = call.function.path
         self._call = call
         self._outputs = outputs
 
     def load(self) -> None:
-        """Importing may build an extension, which is no part of a point's time."""
+        """Importing may build an extension."""
         self._guarded(lambda: functions.bind(self._call, {}))
+        self._guarded(lambda: frameworks.start_afresh(self._call.function.framework))
 
     def bind(self, buffers: Buffers, copies: int) -> Bound:
         device, call, framework = self._device, self._call, self._call.function.framework
@@ -141,12 +192,13 @@ class CallJob:
 
         return rotating([functions.bind(call, extras | arrays(copy)) for copy in range(copies)])
 
-    def once(self, buffers: Buffers) -> None:
-        returned = self._guarded(lambda: self.bind(buffers, 1)(0))
-        self._device.synchronize()
-        for name, values in self._named(returned).items():
-            self._store(buffers, name, values)
-        self._device.synchronize()
+    def store(self, returned: object, buffers: Buffers, copy: int) -> None:
+        xp = self._device.xp
+        for name, value in self._named(returned).items():
+            array, values = buffers[name].array, frameworks.take_back(xp, value)
+            if values.size != array.size:
+                raise PointError("wrong_result", f"returned shape {values.shape} for {name}, which has {array.shape}")
+            self._device.copy(buffers[name].data(copy), xp.ascontiguousarray(values, numpy_dtype(array.dtype)))
 
     def _guarded(self, action: Action) -> object:
         try:
@@ -170,13 +222,6 @@ class CallJob:
         # Anything else, such as the handle that a Triton launch returns, is not an output.
         arrays = [value for value in values if hasattr(value, "shape") or isinstance(value, int | float)]
         return dict(zip(self._outputs, arrays, strict=False))
-
-    def _store(self, buffers: Buffers, name: str, returned: Any) -> None:
-        xp, array = self._device.xp, buffers[name].array
-        values = frameworks.take_back(xp, returned)
-        if values.size != array.size:
-            raise PointError("wrong_result", f"returned shape {values.shape} for {name}, which has {array.shape}")
-        self._device.copy(buffers[name].data(), xp.ascontiguousarray(values, numpy_dtype(array.dtype)))
 
 
 def job_for(device: Device, work: Work, arrays: Sequence[Array], outputs: Sequence[str], binaries: Binaries) -> Job:

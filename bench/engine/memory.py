@@ -12,7 +12,7 @@ from bench.hardware.occupancy import cdiv
 from bench.suite.dtypes import Dtype
 from bench.suite.plan import Array, Point
 
-GUARD_BYTES = 64 * 1024
+GUARD_BYTES = 2**20
 # What cudaMalloc gives in practice.
 ALIGNMENT = 512
 # Elements worked on at a time, which bounds the temporaries in double precision.
@@ -25,6 +25,12 @@ def numpy_dtype(dtype: Dtype) -> np.dtype[Any]:
 
 def chunks(size: int) -> Iterator[slice]:
     return (slice(start, min(start + CHUNK, size)) for start in range(0, size, CHUNK))
+
+
+def upcast(values: NDArray) -> NDArray:
+    if values.dtype in (np.bool_, np.uint64):
+        return values.copy()
+    return values.astype(np.int64 if values.dtype.kind in "iu" else np.float64)
 
 
 def bits(values: NDArray) -> NDArray:
@@ -52,6 +58,16 @@ class Buffer:
     def values(self, copy: int = 0) -> NDArray:
         return self.data(copy).view(numpy_dtype(self.array.dtype)).reshape(self.array.shape)
 
+    def rows(self) -> NDArray:
+        """All the copies, each as one row of elements."""
+        stride = self.stride or self.array.nbytes
+        padded = self.raw[self.offset : self.offset + self.copies * stride].view(numpy_dtype(self.array.dtype))
+        return padded.reshape(self.copies, -1)[:, : self.array.size]
+
+    def guards(self) -> tuple[NDArray, NDArray]:
+        """The bands past the end and before the start, of a guarded buffer."""
+        return self.raw[GUARD_BYTES + self.array.nbytes :], self.raw[:GUARD_BYTES]
+
 
 Buffers = dict[str, Buffer]
 
@@ -71,13 +87,9 @@ def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:
     return buffers
 
 
-def replicate(device: Device, target: Buffer, source: Buffer) -> None:
-    device.copy(target.data(), source.data())
-    done = 1
-    while done < target.copies:
-        more = min(done, target.copies - done)
-        device.copy(target.raw[done * target.stride :], target.raw[: more * target.stride])
-        done += more
+def replicate(device: Device, target: Buffer, source: NDArray) -> None:
+    """Into every copy."""
+    device.replicate(target.raw[target.offset :], source, target.stride, target.copies)
 
 
 class Arenas:

@@ -1,107 +1,138 @@
-"""What each output may be: a lowest and a highest value for every element, made once for a problem."""
+"""What each output may be on one case's inputs: a lowest and a highest value for every element."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from bench.devices.interface import Device, NDArray
-from bench.engine import functions
-from bench.engine.fills import seed_of
-from bench.engine.memory import chunks, numpy_dtype
-from bench.engine.rounding import Arithmetic, Precision, Rounded, is_elementwise
+from bench.engine.cases import DECLARED, Case
+from bench.engine.magnitudes import magnitudes
+from bench.engine.memory import chunks, numpy_dtype, upcast
+from bench.engine.opaque import Arrays, OpaqueReference, RunKernel, depth_of
+from bench.engine.rounding import FP32_STEP, Arithmetic, Precision, Rounded, is_elementwise
 from bench.suite.dtypes import integer_range
-from bench.suite.plan import Array, Call, Expectation, Formula, OtherKernel, Point, Tolerance
-
-Arrays = Mapping[str, NDArray]
-RunKernel = Callable[[OtherKernel, Arrays], Arrays]
+from bench.suite.plan import Array, Call, Expectation, Formula, OtherKernel, Point
 
 FP32_DIGITS = 24
 TF32_DIGITS = 11
-# Flushing fp32's subnormals to zero is no fault.
+FP16_DIGITS = 11
+FP16_SMALLEST_NORMAL = 2.0**-14
+# Flushing fp32's subnormals to zero is no fault. Nor, on large inputs, is flushing one that is then scaled up.
 SMALLEST_NORMAL = 2.0**-126
-# A reference that is not an expression may hide a sum along any axis, up to about this long.
-HIDDEN_DEPTH = 4096
-# So few outputs may all be near zero by chance, and so say nothing of the problem's scale.
-FEW_OUTPUTS = 64
-NUDGE = 2**-6
+STRESS_UNDERFLOW = 2.0**-100
+# Fast intrinsics lose this many times more, far from 1.
+STRESS_STEPS = 4
 # On inputs of +1 and -1, sums below this are exact in fp32 in any order, and a lost term is off by 1.
 EXACT_BELOW = 2**23
 EXACT_SLACK = 0.25
+# A tolerance that is a share of the data's size takes that size to be this many medians at most.
+TYPICAL_MEDIANS = 16
 
 
-class InexactError(Exception):
-    """Inputs of +1 and -1 do not make this reference a small whole number."""
+class UnsuitableError(Exception):
+    """A case is no test of this problem: its reference overflows, or is not exact where it must be."""
 
 
 @dataclass(frozen=True)
 class Bounds:
-    """`array` is None where the output is an expression, such as sum(partials)."""
+    """`array` is None where the output is an expression, such as sum(partials). With `exact`, bits are compared."""
 
     output: Formula
     array: Array | None
     low: NDArray
     high: NDArray
+    exact: bool
+    equal_nan: bool
 
 
-def upcast(values: NDArray) -> NDArray:
-    if values.dtype in (np.bool_, np.uint64):
-        return values.copy()
-    return values.astype(np.int64 if values.dtype.kind in "iu" else np.float64)
+@dataclass
+class Learnt:
+    """What the declared inputs show about a problem.
+
+    `depth` counts the terms of its longest sum. `looseness` is a stated tolerance as a multiple of the default one.
+    """
+
+    depth: int = 1
+    infinite: set[Expectation] = field(default_factory=set)
+    looseness: dict[Expectation, float] = field(default_factory=dict)
 
 
-def precision_of(point: Point, expectation: Expectation) -> Precision:
+def precision_of(point: Point, expectation: Expectation, case: Case) -> Precision:
     """Arithmetic is taken to be as wide as the output, and sums to be kept in fp32 at least."""
     outputs = [array.dtype.digits for array in point.arrays if array.name in expectation.output.expression.names]
     inputs = [array.dtype.digits for array in expectation.inputs if array.dtype.digits]
     floor = 0 if point.unit == "half2" else FP32_DIGITS
     digits = min([*(digits or FP32_DIGITS for digits in outputs), *(max(digits, floor) for digits in inputs)])
+    narrow, rounding = digits < FP32_DIGITS, 2.0 ** -max(digits, FP32_DIGITS)
     # Four units in the last place cover CUDA's math functions; a 16-bit type has only one to spare.
-    step = 2.0 ** (3 - digits) if digits >= FP32_DIGITS else 2.0 ** (1 - digits)
-    operand = 2.0 ** (2 - TF32_DIGITS) if point.unit == "tf32" else 0
-    return Precision(step, 2.0 ** (4 - max(digits, FP32_DIGITS)), operand)
+    step = 2.0 ** (1 - digits) if narrow else 8 * rounding * (1 if case.judging == "plain" else STRESS_STEPS)
+    precision = Precision(step, 16 * rounding, 2.0 ** (2 - TF32_DIGITS) if point.unit == "tf32" else 0)
+    if case.judging == "stress":
+        # A matrix unit may also truncate its operands, which errs to one side where all terms have one sign.
+        precision = replace(precision, drift=rounding, bias=precision.operand)
+    if narrow:
+        precision = replace(precision, narrow=True, tiny=FP16_SMALLEST_NORMAL if digits == FP16_DIGITS else 0)
+    return precision
 
 
 class Referee:
-    """Works out bounds from one set of inputs. With `signs` those are all +1 or -1, and sums must be exact."""
+    """Works out bounds from one case's inputs."""
 
-    def __init__(self, device: Device, point: Point, inputs: Arrays, run_kernel: RunKernel, signs: bool) -> None:
-        self.device = device
-        self.xp = device.xp
-        self.point = point
-        self.inputs = inputs
-        self.run_kernel = run_kernel
-        self.signs = signs
-        self.depth = 1
-        self._answers: dict[Call | OtherKernel, Any] = {}
+    def __init__(
+        self, device: Device, point: Point, case: Case, inputs: Arrays, run_kernel: RunKernel, learnt: Learnt
+    ) -> None:
+        self._device = device
+        self._xp = device.xp
+        self._point = point
+        self._case = case
+        self._inputs = inputs
+        self._run_kernel = run_kernel
+        self._learnt = learnt
+        self._stress = case.judging in ("stress", "sparse")
+        self._opaque: dict[Call | OtherKernel, OpaqueReference] = {}
+        self._floor = 0.0
 
-    def bounds(self, expectation: Expectation) -> Bounds:
-        output = expectation.output
-        array = next((array for array in self.point.arrays if array.name == output.expression.word), None)
-        parts = self._parts(expectation, array)
+    def bounds(self, expectation: Expectation, nudges: int) -> Bounds:
+        """`nudges` is how often to probe a function or a kernel for the elements that are sensitive to rounding."""
+        output, tolerance, self._floor = expectation.output, self._point.tolerance, 0.0
+        array = next((array for array in self._point.arrays if array.name == output.expression.word), None)
+        traits = tolerance.exact and not self._stress, tolerance.equal_nan
+        parts = self._parts(expectation, array, nudges)
         if array is None:
-            return Bounds(output, None, *self._ends(next(parts)[1], output, None))
-        low, high = (self.xp.empty(array.size, numpy_dtype(array.dtype)) for _ in range(2))
+            return Bounds(output, None, *self._ends(next(parts)[1], expectation, None), *traits)
+        low, high = (self._xp.empty(array.size, numpy_dtype(array.dtype)) for _ in range(2))
         for part, reference in parts:
-            low[part], high[part] = (end.reshape(-1) for end in self._ends(reference, output, array))
-        return Bounds(output, array, low, high)
+            low[part], high[part] = (end.reshape(-1) for end in self._ends(reference, expectation, array))
+        return Bounds(output, array, low, high, *traits)
 
-    def _parts(self, expectation: Expectation, array: Array | None) -> Iterator[tuple[slice, Rounded]]:
-        reference, precision = expectation.reference, precision_of(self.point, expectation)
-        inputs = {str(each.name): self.inputs[each.name] for each in expectation.inputs}
+    def opaque(self, expectation: Expectation) -> OpaqueReference:
+        source = expectation.reference
+        assert not isinstance(source, Formula)
+        if source not in self._opaque:
+            self._opaque[source] = OpaqueReference(self._device, source, self._read(expectation), self._run_kernel)
+        return self._opaque[source]
+
+    def _read(self, expectation: Expectation) -> Arrays:
+        return {str(array.name): self._inputs[array.name] for array in expectation.inputs}
+
+    def _parts(self, expectation: Expectation, array: Array | None, nudges: int) -> Iterator[tuple[slice, Rounded]]:
+        reference, precision = expectation.reference, precision_of(self._point, expectation, self._case)
+        arithmetic, inputs = Arithmetic(self._xp, precision), self._read(expectation)
         if not isinstance(reference, Formula):
-            yield slice(None), self._fitted(self._opaque(expectation, reference, inputs, precision), expectation, array)
-            return
-        arithmetic = Arithmetic(self.xp, precision)
-        if array and is_elementwise(reference) and all(each.shape == array.shape for each in expectation.inputs):
+            whole = self.opaque(expectation).rounded(self._point, expectation, precision, self._stress, nudges)
+            depth = depth_of(self._point, expectation, whole.value.size) if whole.value.dtype.kind == "f" else 1
+        elif array and is_elementwise(reference) and all(each.shape == array.shape for each in expectation.inputs):
             for part in chunks(array.size):
                 sliced = {name: Rounded(upcast(values.reshape(-1)[part])) for name, values in inputs.items()}
                 yield part, arithmetic.evaluate(reference, sliced)
             return
-        whole = arithmetic.evaluate(reference, {name: Rounded(upcast(values)) for name, values in inputs.items()})
-        self.depth = max(self.depth, arithmetic.depth)
+        else:
+            whole = arithmetic.evaluate(reference, {name: Rounded(upcast(values)) for name, values in inputs.items()})
+            depth = arithmetic.depth
+        if self._case is DECLARED:
+            self._learnt.depth = max(self._learnt.depth, depth)
         yield slice(None), self._fitted(whole, expectation, array)
 
     def _fitted(self, reference: Rounded, expectation: Expectation, array: Array | None) -> Rounded:
@@ -115,86 +146,78 @@ class Referee:
             raise text.error(f"'{text}' has shape {array.shape}, but its reference has {shape}.")
         return reference
 
-    def _opaque(
-        self, expectation: Expectation, source: Call | OtherKernel, inputs: Arrays, precision: Precision
-    ) -> Rounded:
-        """A function or a kernel hides its arithmetic, so the error comes from the problem's size and scale."""
-        if source not in self._answers:
-            self._answers[source] = self._ask(source, inputs)
-        value = self._pick(self._answers[source], expectation, source)
-        if value.dtype.kind != "f":
-            return Rounded(value)
-        sizes = [array.size // value.size for array in expectation.inputs]
-        longest = max((extent for array in expectation.inputs for extent in array.shape), default=1)
-        depth = max(1, (self.point.flops or 0) // value.size // 2, *sizes)
-        self.depth = max(self.depth, depth)
-        scale = self._typical(value)
-        if value.size < FEW_OUTPUTS and not self.signs:
-            nudged = self._pick(self._ask(source, self._nudged(inputs)), expectation, source)
-            scale = max(scale, self._typical(nudged - value) / NUDGE)
-        share = precision.accumulation * math.sqrt(max(depth, min(longest, HIDDEN_DEPTH)))
-        return Rounded(value, (share + 2 * (precision.step + precision.operand)) * (abs(value) + scale))
+    def _vet(self, value: NDArray, expectation: Expectation) -> None:
+        """Raises unless kernels can be held to this reference."""
+        xp, find, text = self._xp, self._device.find, expectation.output.expression.text
+        if self._case.judging == "exact":
+            if find((value != xp.rint(value)) | (abs(value) >= EXACT_BELOW))[0]:
+                raise UnsuitableError
+        elif self._stress:
+            if find(self._beyond_the_output(value, expectation))[0]:
+                raise UnsuitableError
+        elif value.dtype.kind == "f" and find(~xp.isfinite(value))[0]:
+            if not self._point.tolerance.equal_nan and find(value != value)[0]:
+                raise text.error(
+                    f"the reference for '{text}' holds NaN. Give its inputs a fill that suits it, such as "
+                    "{uniform: [0.1, 1]}; or, if the kernel is to have NaN there too, `tolerance: {equal_nan: true}`."
+                )
+            self._learnt.infinite.add(expectation)
 
-    def _ask(self, source: Call | OtherKernel, inputs: Arrays) -> Any:
-        if isinstance(source, OtherKernel):
-            return self.run_kernel(source, inputs)
-        on_device = "xp" in source.function.parameters
-        arrays = {
-            name: upcast(values if on_device else self.device.to_numpy(values)) for name, values in inputs.items()
-        }
-        return functions.ask(source, arrays | {"xp": self.xp})
+    def _beyond_the_output(self, value: NDArray, expectation: Expectation) -> NDArray:
+        """What is not finite counts, unless the declared inputs give such values too."""
+        dtype = next(array.dtype for array in self._point.arrays if array.name in expectation.output.expression.names)
+        if dtype.kind == "f":
+            # Half, so that no right kernel's rounding can overflow either.
+            inside = abs(value) <= float(np.finfo("float32" if dtype.name == "bfloat16" else dtype.name).max) / 2
+        else:
+            valid, number = integer_range(dtype.kind, dtype.size), value.astype(np.float64)
+            inside = (number >= float(valid.start)) & (number < float(valid.stop))
+        if expectation in self._learnt.infinite:
+            inside |= ~self._xp.isfinite(value) if self._point.tolerance.equal_nan else abs(value) == math.inf
+        return ~inside
 
-    def _pick(self, answer: Any, expectation: Expectation, source: Call | OtherKernel) -> NDArray:
-        if isinstance(source, OtherKernel):
-            outputs = {name: Rounded(upcast(values)) for name, values in answer.items()}
-            return Arithmetic(self.xp, Precision(0, 0)).evaluate(expectation.output, outputs).value
-        return upcast(self.xp.asarray(functions.pick(answer, expectation.output.expression.text, source)))
-
-    def _nudged(self, inputs: Arrays) -> Arrays:
-        def nudge(name: str, values: NDArray) -> NDArray:
-            noise = self.device.uniform(values.size, seed_of(name, "nudge")).reshape(values.shape) * 2 - 1
-            return (upcast(values) * (1 + NUDGE * noise)).astype(values.dtype)
-
-        return {name: values if values.dtype.kind in "iub" else nudge(name, values) for name, values in inputs.items()}
-
-    def _typical(self, values: NDArray) -> float:
-        finite = self.xp.where(self.xp.isfinite(values), values, 0.0)
-        return math.sqrt(float((finite * finite).sum()) / finite.size)
-
-    def _ends(self, reference: Rounded, output: Formula, array: Array | None) -> tuple[NDArray, NDArray]:
+    def _ends(self, reference: Rounded, expectation: Expectation, array: Array | None) -> tuple[NDArray, NDArray]:
         """Rounding the ends to the output's type allows for the output's own rounding, and for no more."""
-        xp, value = self.xp, reference.value
-        is_float = value.dtype.kind == "f"
-        if self.signs and self.device.find((value != xp.rint(value)) | (abs(value) >= EXACT_BELOW))[0]:
-            raise InexactError
-        if is_float and self.device.find(value != value)[0]:
-            raise output.expression.text.error(
-                f"the reference for '{output.expression.text}' holds NaN, against which nothing can be checked. "
-                "Give its inputs a fill that suits it, such as {uniform: [0.1, 1]}."
-            )
-        error = self._allowed(reference, self.point.tolerance)
+        xp, value = self._xp, reference.value
+        self._vet(value, expectation)
+        error = self._allowed(reference, expectation)
         if error is None:
             return value, value
-        error = xp.where(xp.isfinite(value) & (error == error), error, 0.0)
+        # An error that is NaN has overflowed on its way.
+        error = xp.where(xp.isfinite(value), xp.fmin(error, math.inf), 0.0)
         low, high = value - error, value + error
         if array and array.dtype.kind != "f":
             # A kernel may truncate or round to make an integer, and conversions saturate.
             valid = integer_range(array.dtype.kind, array.dtype.size)
             top = math.nextafter(valid.stop, 0)
             low, high = (xp.clip(xp.floor(end), valid.start, top) for end in (low, high + 0.5))
-            high = xp.where(value < 0, xp.maximum(high, xp.trunc(value + error)), high)
+            high = xp.where(value < 0, xp.maximum(high, xp.trunc(xp.minimum(value + error, top))), high)
         return low, high
 
-    def _allowed(self, reference: Rounded, tolerance: Tolerance | None) -> NDArray | None:
-        xp, value = self.xp, reference.value
-        if self.signs:
-            return xp.asarray(EXACT_SLACK)
-        if tolerance is None:
-            if reference.error is None or value.dtype.kind != "f":
-                return reference.error
-            return reference.error + SMALLEST_NORMAL
+    def _allowed(self, reference: Rounded, expectation: Expectation) -> NDArray | None:
+        if self._case.judging == "exact":
+            return self._xp.asarray(EXACT_SLACK)
+        default, tolerance = self._default(reference, expectation), self._point.tolerance
+        if not tolerance.stated or (tolerance.exact and self._stress):
+            return default
         if tolerance.exact:
             return None
-        size = abs(value.astype(np.float64))
-        scaled = tolerance.of_data * xp.maximum(size, self._typical(size)) if tolerance.of_data else 0
-        return tolerance.atol + tolerance.rtol * size + scaled
+        size = abs(reference.value.astype(np.float64))
+        typical = magnitudes(self._device, size).typical(TYPICAL_MEDIANS) if tolerance.of_data else 0.0
+        stated = tolerance.atol + tolerance.rtol * size + tolerance.of_data * self._xp.maximum(size, typical)
+        if default is None:
+            return stated
+        # A tolerance is stated with the declared inputs in mind. On others it goes as the default one does.
+        if self._case is DECLARED and (usual := magnitudes(self._device, default).median):
+            self._learnt.looseness[expectation] = max(magnitudes(self._device, stated).median / usual, 1)
+        return stated + self._learnt.looseness.get(expectation, 1) * default if self._stress else stated
+
+    def _default(self, reference: Rounded, expectation: Expectation) -> NDArray | None:
+        if reference.error is None or reference.value.dtype.kind != "f":
+            return reference.error
+        if not self._stress:
+            return reference.error + SMALLEST_NORMAL
+        # Another formula for the same function may cancel where the reference's does not.
+        step, sizes = precision_of(self._point, expectation, self._case).step, magnitudes(self._device, reference.value)
+        self._floor = max(self._floor, step * sizes.rms, min(step, 2 * FP32_STEP) * sizes.largest, STRESS_UNDERFLOW)
+        return reference.error + self._floor

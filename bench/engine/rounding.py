@@ -22,6 +22,13 @@ from bench.suite.plan import Formula
 QUADRATURE = 3
 # GPU code often computes these with an absolute error, not a relative one, near their zeros.
 ABSOLUTE_ERROR = ("sin", "cos", "tanh", "log", "log2", "log10")
+# The fast forms of these first scale their argument in fp32, so their error grows with it.
+SCALING = ("exp", "expm1", "sin", "cos", "tan")
+FP32_STEP = 2.0**-21
+# In 16 bits these are within half a step. In 32 there is room to spare for their fast forms.
+ROUNDED_ONCE = ("add", "sub", "mul", "square")
+# cuBLAS may split a product over more terms than this, and keep the parts in 16 bits.
+SPLIT_TERMS = 256
 EXACT = ("abs", "floor", "ceil", "rint", "trunc", "sign", "minimum", "maximum", "clip", "where", "neg", "pos")
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add",
@@ -49,11 +56,20 @@ OPERATORS: dict[type[ast.AST], str] = {
 
 @dataclass(frozen=True)
 class Precision:
-    """Relative errors: of each operation, of each term added to a long sum, and of each operand of a matrix unit."""
+    """What a right kernel may lose, as shares of a value.
+
+    `step` is for each operation, on a value of `tiny` at least. `accumulation` is for each term of a long sum, and adds
+    up like a random walk; `drift` is the same for errors that lean to one side. A matrix product may round each
+    `operand`, with a `bias`. `narrow` arithmetic is in 16 bits.
+    """
 
     step: float
     accumulation: float
     operand: float = 0
+    narrow: bool = False
+    drift: float = 0
+    bias: float = 0
+    tiny: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,7 +144,12 @@ class Arithmetic:
         result = xp.asarray(function(*values))
         error = None
         if _is_float(result) and name not in EXACT:
-            error = (abs(result) + 1 if name in ABSOLUTE_ERROR else abs(result)) * self.precision.step
+            step = self.precision.step / (2 if self.precision.narrow and name in ROUNDED_ONCE else 1)
+            least = 1 if name in ABSOLUTE_ERROR else self.precision.tiny
+            error = (abs(result) + least if least else abs(result)) * step
+        if name in SCALING and _is_float(values[0]):
+            scaling = abs(values[0]) * min(self.precision.step, FP32_STEP) / 2
+            operands = (Rounded(values[0], _plus(operands[0].error, scaling)),)
         for position, operand in enumerate(operands):
             if not isinstance(operand, Rounded) or operand.error is None:
                 continue
@@ -142,10 +163,13 @@ class Arithmetic:
                 moved = (function(*values[:position], end, *values[position + 1 :]) for end in ends)
                 carried = xp.fmax(*(abs(other.astype(np.float64) - result) for other in moved))
             error = _plus(error, carried)
+        if error is not None and _is_float(result):
+            # An infinity, as in a mask, is exact.
+            error = xp.where(xp.isfinite(result), error, 0.0)
         return Rounded(result, None if error is None else xp.broadcast_to(error, result.shape))
 
     def _accumulated(
-        self, total: NDArray, add_up: Callable[[], NDArray], carried: NDArray | None, terms: int
+        self, total: NDArray, add_up: Callable[[], NDArray], carried: NDArray | None, terms: int, product: bool = False
     ) -> Rounded:
         """`add_up` sums the terms' squares, and `carried` is the sum of their errors' squares."""
         xp = self.xp
@@ -154,8 +178,12 @@ class Arithmetic:
         if _is_float(total):
             self.depth = max(self.depth, terms)
             # In any order, partial sums stay near the total or near the random walk of the terms.
-            walk = xp.sqrt(add_up())
-            error = _plus(error, self.precision.accumulation * math.sqrt(terms) * (abs(total) + walk))
+            walk, precision = xp.sqrt(add_up()), self.precision
+            share, leaning = precision.accumulation * math.sqrt(terms), precision.drift * terms
+            if product:
+                share += 2 * precision.step if precision.narrow and terms > SPLIT_TERMS else 0
+                leaning += precision.bias + (precision.step / 2 if precision.narrow else 0)
+            error = _plus(error, (share + leaning) * abs(total) + share * walk)
         return Rounded(total, error)
 
     def _sum(self, add: Callable[[NDArray], NDArray], terms: Rounded, count: int | None = None) -> Rounded:
@@ -170,7 +198,7 @@ class Arithmetic:
         carried = self.precision.operand**2 * spread if self.precision.operand else None
         carried = _plus(carried, None if a.error is None else (a.error * a.error) @ squares[1])
         carried = _plus(carried, None if b.error is None else squares[0] @ (b.error * b.error))
-        return self._accumulated(a.value @ b.value, lambda: spread, carried, a.value.shape[-1])
+        return self._accumulated(a.value @ b.value, lambda: spread, carried, a.value.shape[-1], product=True)
 
     def _bincount(self, bins: Rounded, weights: Rounded | None = None, minlength: int = 0) -> Rounded:
         def add(values: NDArray | None) -> NDArray:
@@ -198,11 +226,27 @@ class Arithmetic:
             count = terms.value.size // total.value.size
             return total if name == "sum" else self._operate("truediv", total, count)
         if name in ("var", "std"):
-            deviations = self._operate("sub", terms, self._reduce("mean", terms, axis=axis, keepdims=True))
-            variance = self._reduce("mean", self._operate("mul", deviations, deviations), axis=axis, **options)
+            variance = self._variance(terms, axis, **options)
             return variance if name == "var" else self._operate("pow", variance, 0.5)
-        error = None if terms.error is None or name.startswith("arg") else xp.max(terms.error, axis, **options)
-        return Rounded(xp.asarray(getattr(xp, name)(terms.value, axis, **options)), error)
+        exact = name.startswith("arg")
+        return self._monotonic(lambda values: getattr(xp, name)(values, axis, **options), terms, exact)
+
+    def _monotonic(self, function: Callable[[NDArray], NDArray], terms: Rounded, exact: bool = False) -> Rounded:
+        """For max, min and sort, in which an element's error counts only where that element might end up."""
+        xp, result = self.xp, self.xp.asarray(function(terms.value))
+        if terms.error is None or exact:
+            return Rounded(result)
+        moved = xp.fmax(function(terms.value + terms.error) - result, result - function(terms.value - terms.error))
+        return Rounded(result, xp.where(xp.isfinite(result), moved, 0.0))
+
+    def _variance(self, terms: Rounded, axis: Any, **options: Any) -> Rounded:
+        mean = self._reduce("mean", terms, axis=axis, keepdims=True)
+        deviations = self._operate("sub", terms, mean)
+        variance = self._reduce("mean", self._operate("mul", deviations, deviations), axis=axis, **options)
+        # In one pass, the mean's square is taken from a sum that has been rounded at that size.
+        count = terms.value.size // mean.value.size
+        share = self.precision.accumulation * math.sqrt(count) + self.precision.drift * count
+        return Rounded(variance.value, variance.error + share * (mean.value * mean.value).reshape(variance.value.shape))
 
     def _softmax(self, terms: Rounded, axis: int) -> Rounded:
         # Any shift gives the same answer, so the largest term's own error is no part of it.
@@ -237,5 +281,4 @@ class Arithmetic:
             moved = move(array.value)
             options.pop("constant_values", None)
             return Rounded(moved, move(array.error))
-        error = self.xp.broadcast_to(array.error.max(), array.error.shape) if name == "sort" else array.error
-        return Rounded(move(array.value), move(error))
+        return self._monotonic(move, array) if name == "sort" else Rounded(move(array.value), move(array.error))

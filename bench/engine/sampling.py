@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from bench import estimate
 from bench.devices.interface import Batch
+from bench.engine.schedule import VERY_LONG_US
 from bench.suite.plan import Timing
 
 MIN_ALLOCATIONS = 4
@@ -17,8 +18,6 @@ PATIENCE_S = 0.25
 # Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most.
 ALLOCATION_US = 900
 MAX_SAMPLES_PER_ALLOCATION = 3
-# A sample this long needs no warm-up.
-VERY_LONG_SAMPLE_US = 5000
 CLOCK_DROP = 0.97
 RESTS_S = (0.05, 0.25)
 
@@ -50,7 +49,7 @@ class Sampler:
     def sample(self, take: TakeBatch, timing: Timing, sample_us: float) -> Samples:
         samples = Samples()
         rests = [] if timing.sustain else list(RESTS_S)
-        warmups = timing.warmup if timing.warmup is not None else int(sample_us < VERY_LONG_SAMPLE_US)
+        warmups = timing.warmup if timing.warmup is not None else int(sample_us < VERY_LONG_US)
         deadline = time.monotonic() + PATIENCE_S
         for turn in range(MAX_ALLOCATIONS):
             if timing.repeats:

@@ -1,64 +1,77 @@
 """How one sample is laid out: how many launches, over how many copies of the arrays."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from bench.hardware.architectures import L2_TURNOVERS
+from bench.records import Gpu
 
-# A pair of events costs about 3 µs, which is under 1% of a sample this long.
 SAMPLE_US = 400
+# What a pair of events adds to a single launch.
 EVENT_US = 2.5
 MAX_LAUNCHES = 128
-# Past this, one turn through all the copies takes too long. The kernel is then so slow for its bytes that the
-# write-backs which an eviction spares it are lost in its time.
-ROTATION_US = 2000
-# Shares of L2: what surely stays in it, and what is too little to matter.
+# A launch this long needs nothing to come before it: what it finds in the caches is lost in its time.
+VERY_LONG_US = 5000
+# In multiples of L2: what has to pass through it before write-backs are steady, and what is timed after that.
+LEAD_TURNOVERS = 2
+TIMED_TURNOVERS = 4
+# Below this share of DRAM's bandwidth, write-backs find it idle and cost nothing.
+BUSY_SHARE = 0.1
+# The share of L2 that surely stays in it.
 WARM_SHARE = 0.25
-NEGLIGIBLE_SHARE = 0.02
+# For a card whose bandwidth is unknown. Too low a guess only makes more copies.
+GUESSED_GB_PER_S = 200
 
 
 @dataclass(frozen=True)
 class Layout:
-    """`evict` empties L2 before each sample; `refresh` puts the inputs back before each.
+    """A sample is `lead` launches that do not count, and then `launches` that do.
 
-    The `renewed` arrays have a copy for every launch, put back before each sample.
+    If it is `cold`, L2 is emptied first, and no two launches share an array. The `renewed` arrays have a copy for each
+    launch in any case, and are put back before each sample.
     """
 
     launches: int
-    copies: int
-    evict: bool
-    refresh: bool = False
+    lead: int
+    cold: bool
     renewed: tuple[str, ...] = ()
 
+    @property
+    def total(self) -> int:
+        return self.lead + self.launches
 
-def lay_out(
-    pilot_us: float, cold: bool, touched_bytes: int, l2_bytes: int, most_copies: int, most_launches: int = MAX_LAUNCHES
+    @property
+    def distinct(self) -> int:
+        """How many different sets of arguments the launches have."""
+        return self.total if self.cold or self.renewed else 1
+
+    def copies(self, name: str) -> int:
+        return self.total if self.cold or name in self.renewed else 1
+
+
+def _power_of_two(value: float) -> int:
+    """The nearest, so that noise in a pilot seldom changes a layout."""
+    return 1 << max(round(math.log2(value)), 0)
+
+
+def warm_layout(kernel_us: float, renewed: dict[str, int], gpu: Gpu, most_launches: int) -> Layout:
+    """`renewed` gives the sizes of the arrays that a launch uses up. All their copies must fit in L2."""
+    fitting = int(WARM_SHARE * gpu.l2_bytes) // sum(renewed.values()) if renewed else most_launches
+    return Layout(max(min(_power_of_two(SAMPLE_US / kernel_us), most_launches, fitting), 1), 0, False, tuple(renewed))
+
+
+def cold_layout(
+    kernel_us: float, footprint_bytes: int, renewed: tuple[str, ...], gpu: Gpu, most_launches: int, with_lead: bool
 ) -> Layout:
-    """`pilot_us` is one launch between events."""
-    kernel_us = max(pilot_us - EVENT_US, 1)
-    # A power of two, so that noise in the pilot seldom changes the layout.
-    launches = min(2 ** max(round(math.log2(SAMPLE_US / kernel_us)), 0), most_launches)
-    if not cold or not touched_bytes:
-        return Layout(launches, 1, evict=False)
-    copies = max(math.ceil(L2_TURNOVERS * l2_bytes / touched_bytes), 1)
-    if copies == 1 or (copies <= min(most_launches, most_copies) and copies * kernel_us <= ROTATION_US):
-        return Layout(copies * max(round(launches / copies), 1), copies, evict=False)
-    launches = min(launches, most_copies)
-    return Layout(launches, launches, evict=True)
-
-
-def renewing(layout: Layout, spent: dict[str, int], cold: bool, l2_bytes: int, room_bytes: int) -> Layout:
-    """For a launch that uses up arrays of these sizes. Warm, their copies must fit in L2; cold, they must leave it."""
-    nbytes = sum(spent.values())
-    fitting = (room_bytes if cold else int(WARM_SHARE * l2_bytes)) // nbytes
-    launches = layout.copies * max(min(layout.launches, fitting) // layout.copies, 1)
-    evict = layout.evict or (cold and launches * nbytes > NEGLIGIBLE_SHARE * l2_bytes)
-    return replace(layout, launches=launches, evict=evict, renewed=tuple(spent))
-
-
-def gentler(layout: Layout, cold: bool) -> Layout | None:
-    """The next layout to try for a kernel that works in place and drives its data to infinity."""
-    if not layout.refresh:
-        return replace(layout, refresh=True, evict=cold)
-    turns = layout.launches // layout.copies
-    return replace(layout, launches=turns // 2 * layout.copies) if turns > 1 else None
+    """The eviction makes launches cold, whatever they touch. Bytes only size the lead, which fills L2 with writes."""
+    launches = _power_of_two(SAMPLE_US / kernel_us)
+    if not with_lead or not footprint_bytes or kernel_us > VERY_LONG_US:
+        return Layout(min(launches, most_launches), 0, True, renewed)
+    # A launch cannot touch more than DRAM delivers in its time, however large its arrays are.
+    deliverable = kernel_us * 1e3 * (gpu.peak_gb_per_s or GUESSED_GB_PER_S)
+    touched = footprint_bytes if footprint_bytes <= 2 * deliverable else _power_of_two(deliverable)
+    lead = math.ceil(LEAD_TURNOVERS * gpu.l2_bytes / touched)
+    if touched < BUSY_SHARE * deliverable or lead > MAX_LAUNCHES // 2:
+        lead = int(launches > 1)  # Only to bring the code into the SMs' caches.
+    lead = min(lead, most_launches // 2)
+    launches = min(launches, math.ceil(TIMED_TURNOVERS * gpu.l2_bytes / touched), most_launches - lead)
+    return Layout(max(launches, 1), lead, True, renewed)

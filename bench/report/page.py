@@ -29,8 +29,8 @@ TIMED_COLUMNS = (
     *("sm_clock_mhz", "method", "trace_disturbance_pct"),
 )
 UNTIMED_COLUMNS = (
-    *("cache", "status", "verified", "floor_us", "bound", "intensity", "registers", "shared_bytes", "spill_bytes"),
-    *("occupancy_pct", "occupancy_limit", "blocks", "waves", "sms_used_pct"),
+    *("cache", "status", "verified", "checked_on", "floor_us", "bound", "intensity", "registers", "shared_bytes"),
+    *("spill_bytes", "occupancy_pct", "occupancy_limit", "blocks", "waves", "sms_used_pct"),
 )
 
 

@@ -53,7 +53,7 @@ UNTIMED: Columns = {
     "SMs%": ("sms_used_pct", lambda share: f"{share:.1f}".removesuffix(".0")),
     "FLOP/B": ("intensity", amount),
     "floor µs": ("floor_us", amount),
-    "verified": ("verified", lambda verified: "yes" if verified else "no"),
+    "emulated": ("checked_on", lambda place: "verified" if place == "emulator" else "other sizes"),
 }
 
 
@@ -90,8 +90,8 @@ def _points(analysis: Analysis, rows: pd.DataFrame, figures: Columns) -> Table:
     columns: Columns = {"kernel": ("kernel", str)} | {column: (column, str) for column in analysis.axes.values()}
     if (rows["cache"] == "warm").any():
         columns["cache"] = ("cache", str)
-    if not rows["verified"].all():
-        figures = figures | {"verified": UNTIMED["verified"]}
+    if analysis.run.timed and not rows["verified"].all():
+        figures = figures | {"verified": ("verified", lambda verified: "yes" if verified else "no")}
     everything = [*columns.items(), ("", ("star", lambda star: "*" * star)), *figures.items()]
     cells = [
         ["" if pd.isna(row[column]) else show(row[column]) for _, (column, show) in everything]

@@ -8,14 +8,16 @@ from bench.records import FAILURES, Gpu
 from bench.suite.plan import Call, Point
 from bench.suite.sweep import Sweep
 
-# A 256^3 matrix product, or a million elements: about a second of emulation.
+# A 256^3 matrix product, or a million elements: about a second of emulation for each launch.
 MAX_FLOPS = 2**25
 MAX_FOOTPRINT_BYTES = 2**24
+# Where `check` gives smaller sizes, a point is run as well only within this share of those limits.
+CHECKED_SHARE = 1 / 16
 TOO_LARGE = "not emulated: every point of this variant is too large; give the suite a `check` with small sizes"
 
 
-def _small(point: Point) -> bool:
-    return (point.flops or 0) <= MAX_FLOPS and point.footprint_bytes <= MAX_FOOTPRINT_BYTES
+def _small(point: Point, share: float = 1) -> bool:
+    return (point.flops or 0) <= share * MAX_FLOPS and point.footprint_bytes <= share * MAX_FOOTPRINT_BYTES
 
 
 def _code(point: Point) -> object:
@@ -37,11 +39,11 @@ class DryRun:
         small: dict[object, list[Point]] = {}
         for point in filter(_small, sweep.points):
             small.setdefault(_code(point), []).append(point)
-        self._witnesses = {
-            point.key: [check for check in sweep.checks(point, gpu) if _small(check)]
-            or ([point] if _small(point) else small.get(_code(point), []))
-            for point in points
-        }
+        self._witnesses = {}
+        for point in points:
+            checks = [check for check in sweep.checks(point, gpu) if _small(check)]
+            itself = [point] if _small(point, CHECKED_SHARE if checks else 1) else []
+            self._witnesses[point.key] = (checks + itself) or small.get(_code(point), [])
         self.to_emulate = [witness for witnesses in self._witnesses.values() for witness in witnesses]
 
     def judge(self, point: Point) -> Outcome:
@@ -62,4 +64,4 @@ class DryRun:
             reason = reason or outcome.reason
         if not self._witnesses[point.key]:
             reason = TOO_LARGE
-        return replace(planned, verified=bool(passed), checked_at=tuple(passed.values()), reason=reason)
+        return replace(planned, verified=_identity(point) in passed, checked_at=tuple(passed.values()), reason=reason)

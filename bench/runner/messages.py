@@ -17,6 +17,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Running:
-    """The user's kernel has started, or has stopped."""
+    """The user's kernel has started, or has stopped. `note` says on which inputs."""
 
     now: bool
+    note: str = ""

@@ -92,7 +92,7 @@ def _result(point: Point, problem_hash: str, code_hash: str, outcome: Outcome) -
         bytes=point.bytes,
         footprint_bytes=point.footprint_bytes,
         host_bytes=point.host_bytes or None,
-        unit=point.unit,
+        unit=outcome.unit or point.unit,
         launches=outcome.launches,
         problem_hash=problem_hash,
         code_hash=code_hash,

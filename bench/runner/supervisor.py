@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing import Pipe
@@ -21,6 +20,8 @@ from bench.runner.messages import Running, Task
 PREPARATION_LIMIT_S = 900
 EXIT_LIMIT_S = 30
 STDERR = 2
+# Blocking launches would put the host inside every sample. The others would change what fp32 and TF32 mean.
+IGNORED_VARIABLES = ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
 SIGNAL_CAUSES = {
     signal.SIGSEGV: "an illegal address",
     signal.SIGBUS: "an illegal address",
@@ -39,10 +40,7 @@ class Worker:
     def __init__(self, target: Target, wrapper: Sequence[str]) -> None:
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
-        # Blocking launches would put the host inside every sample, and TF32 would change what fp32 means.
-        environment = {
-            name: value for name, value in os.environ.items() if name not in ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32")
-        }
+        environment = {name: value for name, value in os.environ.items() if name not in IGNORED_VARIABLES}
         # Precompiled headers halve the time of the dozens of small kernels that CuPy builds on a first run.
         environment = {"CUPY_NVRTC_USE_PCH": "1"} | environment | python_path()
         if target.emulated:
@@ -93,6 +91,7 @@ class Supervisor:
         self._wrapper = wrapper
         self._worker: Worker | None = Worker(target, wrapper)
         self._conditions: Conditions | None = None
+        self._note = ""
 
     def __enter__(self) -> Self:
         return self
@@ -127,12 +126,12 @@ class Supervisor:
         return self._worker, self._conditions
 
     def run(self, task: Task, retry: bool = True) -> Outcome:
-        worker, _ = self._ready()
+        (worker, _), self._note = self._ready(), ""
         try:
             worker.connection.send(task)
             outcome = self._await(worker, task)
         except (EOFError, ConnectionError):
-            outcome = Outcome("crashed", worker.cause_of_death())
+            outcome = self._lost("crashed", worker.cause_of_death())
             if retry and -worker.process.returncode in (signal.SIGKILL, signal.SIGTERM):
                 # No kernel sends these. If a scheduler is ending the whole job, the point must not be blamed.
                 self.stop(gently=False)
@@ -144,19 +143,24 @@ class Supervisor:
             self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
 
+    def _lost(self, status: str, cause: str) -> Outcome:
+        """With the inputs that the kernel was last given, unless they were the declared ones."""
+        return Outcome(status, "; ".join(filter(None, [cause, self._note])))
+
     def _await(self, worker: Worker, task: Task) -> Outcome:
-        timing = task.point.timing
-        left_s, running = timing.timeout + timing.sustain, False
+        timing, running = task.point.timing, False
         while True:
-            since = time.monotonic()
-            if not worker.connection.poll(min(max(left_s, 0), 10**6) if running else PREPARATION_LIMIT_S):
+            if not worker.connection.poll(
+                min(timing.timeout + timing.sustain, 10**6) if running else PREPARATION_LIMIT_S
+            ):
                 if running:
-                    return Outcome("timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more")
+                    return self._lost(
+                        "timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more"
+                    )
                 return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
-            left_s -= (time.monotonic() - since) * running
             match worker.connection.recv():
-                case Running(now):
-                    running = now
+                case Running(now, note):
+                    running, self._note = now, note
                 case Conditions() as conditions:
                     self._conditions = conditions
                 case BenchError() as error:

@@ -18,8 +18,8 @@ from bench.suite.plan import Call
 
 def serve(connection: Connection) -> None:
     @contextmanager
-    def watch() -> Iterator[None]:
-        connection.send(Running(now=True))
+    def watch(note: str) -> Iterator[None]:
+        connection.send(Running(now=True, note=note))
         try:
             yield
         finally:

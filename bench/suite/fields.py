@@ -150,10 +150,20 @@ def _keys(tree: dict[Text, Tree], allowed: Iterable[str]) -> dict[str, Tree]:
     return {choose(key, allowed, "key"): value for key, value in tree.items()}
 
 
+def _flag(tree: Tree) -> bool:
+    word = text(tree)
+    return choose(word.like(word.lower()), ("true", "false"), "value") == "true"
+
+
 def _tolerance(tree: Tree) -> Tolerance:
-    if isinstance(tree, dict):
-        return Tolerance(**{key: _constant(value) for key, value in _keys(tree, ("rtol", "atol")).items()})  # type: ignore[arg-type]
-    return Tolerance(exact=True) if tree == "exact" else Tolerance(of_data=_constant(tree))
+    if not isinstance(tree, dict):
+        return (
+            Tolerance(stated=True, exact=True) if tree == "exact" else Tolerance(stated=True, of_data=_constant(tree))
+        )
+    keys = _keys(tree, ("rtol", "atol", "equal_nan"))
+    rtol, atol = (_constant(keys[key]) if key in keys else 0 for key in ("rtol", "atol"))
+    equal_nan = "equal_nan" in keys and _flag(keys["equal_nan"])
+    return Tolerance(keys.keys() != {"equal_nan"}, rtol, atol, equal_nan=equal_nan)
 
 
 @dataclass(frozen=True)

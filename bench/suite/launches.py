@@ -1,6 +1,7 @@
 """A kernel's CUDA launches, from their keys to their values."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 
 from bench.errors import suggest
 from bench.suite.expressions import Expression, Template
@@ -78,6 +79,20 @@ def evaluate(step: LaunchSpec, kernel: Text, scope: Scope, arrays: Collection[st
     if (count := scope.size(step.repeat)) > MAX_REPEAT:
         raise step.repeat.text.error(f"`repeat` is {count:,}, and the limit is {MAX_REPEAT:,}.")
     return [launch] * count
+
+
+def linked(steps: Sequence[Launch]) -> tuple[Launch, ...]:
+    """The steps, with those of one file in one binary."""
+    programs: dict[Variant, list[Variant]] = {}
+    for variant in dict.fromkeys(step.variant for step in steps):
+        programs.setdefault(replace(variant, entry="", host=False, symbols=(), fields=()), []).append(variant)
+    shared = {
+        variant: replace(variant, program=tuple(members))
+        for members in programs.values()
+        for variant in members
+        if len(members) > 1
+    }
+    return tuple(replace(step, variant=shared[step.variant]) if step.variant in shared else step for step in steps)
 
 
 def _tensor_map(spec: TensorMapSpec, scope: Scope) -> TensorMap:

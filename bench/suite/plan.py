@@ -2,7 +2,7 @@
 
 import hashlib
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.records import Value
@@ -55,6 +55,7 @@ class Variant:
     """One compiled binary. With `host`, `entry` is a host function that launches kernels.
 
     The compiler is asked about the `symbols` to fill, and about the struct `fields` to set: (argument index, path).
+    Steps that are built from one file in one way share a binary, and so its variables: `program` lists them all.
     """
 
     source: Path
@@ -67,6 +68,17 @@ class Variant:
     host: bool = False
     symbols: tuple[str, ...] = ()
     fields: tuple[tuple[int, str], ...] = ()
+    program: tuple["Variant", ...] = ()
+
+    @property
+    def members(self) -> tuple["Variant", ...]:
+        """Every entry in this variant's binary."""
+        return self.program or (self,)
+
+    @property
+    def index(self) -> int:
+        """Its place among `members`."""
+        return self.members.index(replace(self, program=()))
 
 
 @dataclass(frozen=True)
@@ -138,12 +150,17 @@ class Expectation:
 
 @dataclass(frozen=True)
 class Tolerance:
-    """An error may be `atol`, plus `rtol` of the true value, plus `of_data` of it or of its array's typical value."""
+    """Unless it is `stated`, the default one applies.
 
+    An error may be `atol`, plus `rtol` of the true value, plus `of_data` of it or of its array's typical value.
+    """
+
+    stated: bool = False
     rtol: float = 0
     atol: float = 0
     of_data: float = 0
     exact: bool = False
+    equal_nan: bool = False
 
 
 @dataclass(frozen=True)
@@ -173,7 +190,7 @@ class Point:
     roles: dict[str, str | None]
     work: Work
     expectations: tuple[Expectation, ...]
-    tolerance: Tolerance | None
+    tolerance: Tolerance
     unit: str | None
     flops: int | None
     bytes: int

@@ -17,6 +17,7 @@ from bench.suite.plan import (
     OtherKernel,
     Point,
     Timing,
+    Tolerance,
     Work,
 )
 from bench.suite.schema import SuiteSpec
@@ -98,7 +99,7 @@ class KernelPlan:
             roles=roles,
             work=work,
             expectations=expectations,
-            tolerance=self.spec.tolerance or self.suite.tolerance,
+            tolerance=self.spec.tolerance or self.suite.tolerance or Tolerance(),
             unit=self.spec.unit or self.suite.unit or next((a.dtype.unit for a in arrays if a.dtype.unit), None),
             flops=flop_count,
             bytes=byte_count,
@@ -185,4 +186,5 @@ class KernelPlan:
         if call := self.spec.call:
             return self._call(replace(call, framework=self.spec.framework or call.framework), scope, CALL_EXTRAS)
         arrays = self.suite.arrays.keys()
-        return tuple(launch for step in self.steps for launch in launches.evaluate(step, self.name, scope, arrays))
+        steps = [launch for step in self.steps for launch in launches.evaluate(step, self.name, scope, arrays)]
+        return launches.linked(steps) if len(self.steps) > 1 else tuple(steps)

@@ -102,7 +102,7 @@ class Claims(Section):
     expect: dict[f.Name, f.Reference] | None = None
     """Each output's reference: an array expression, file.py:function or {kernel: name}."""
     tolerance: f.Allowance | None = None
-    """exact, a share of the data's size, or {rtol, atol}."""
+    """exact, a share of the data's size, or {rtol, atol, equal_nan}."""
     flops: f.Scalar | None = None
     """Floating-point operations in one launch."""
     bytes: f.Scalar | None = None

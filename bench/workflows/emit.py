@@ -32,6 +32,6 @@ def emit_code(runner: Runner, sweep: Sweep, kinds: Sequence[str], run_file: Path
             name = file_stem("-".join([variant.entry, *map("_".join, variant.defines), *variant.options]))
             names[variant] = name = f"{name}-{len(names)}" if name in names.values() else name
             # A launcher's machine code is inside its host library, where nvdisasm does not look.
-            for kind in (kind for kind in kinds if kind == "ptx" or not variant.host):
+            for kind in (kind for kind in kinds if kind == "ptx" or not binary.hosted):
                 code = binary.ptx.read_text() if kind == "ptx" else toolkit.nvdisasm(binary.image)
                 (folder / f"{name}.{kind}").write_text(code)

@@ -7,25 +7,26 @@ from typing import Any
 
 from bench import estimate
 from bench.analysis.numbers import amount
+from bench.analysis.roofs import Roofs, impossible_floor
 from bench.compiler import toolkit
 from bench.devices import frameworks
 from bench.devices.choice import Target, driver_installed, open_device
 from bench.devices.interface import Device, NDArray
-from bench.engine.jobs import Bound, rotating
+from bench.engine.jobs import Bound, Job, rotating
 from bench.engine.memory import Arenas, Buffer, Buffers, guarded, replicate
 from bench.engine.sampling import Sampler
 from bench.engine.timing import Stopwatch
 from bench.errors import BenchError, PointError
-from bench.records import Geometry, Measurement
+from bench.records import Gpu, Measurement, Result
 from bench.suite import dtypes
-from bench.suite.plan import Array, Fill, Point, Timing
+from bench.suite.plan import Array, Fill, Point, Timing, Tolerance
 from bench.suite.schema import CACHES, TimingSpec
 from bench.suite.text import Text
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class Timed(Measurement):
-    """What `bench.time` found. The rates are None unless the work was declared."""
+    """What `bench.time` found. The rates are None unless work was declared that the card can do in that time."""
 
     cache: str
     time_low_us: float | None
@@ -43,14 +44,11 @@ class Timed(Measurement):
         return f"{', '.join(figures)}; {how}; {amount(self.host_us or 0)} µs on the host"
 
 
-class FunctionJob:
+class FunctionJob(Job):
     """Calls with copies in the place of each array argument, laid out as the original is."""
 
-    opaque = True
-    geometries: tuple[Geometry, ...] = ()
-
     def __init__(self, device: Device, function: Callable[..., object], args: Sequence[Any]) -> None:
-        self._device = device
+        super().__init__(device)
         self._function = function
         self._args = args
         self._views = {
@@ -84,15 +82,20 @@ class FunctionJob:
 
         return rotating([partial(self._function, *arguments(copy)) for copy in range(copies)])
 
-    def once(self, buffers: Buffers) -> None:
-        self.bind(buffers, 1)(0)
-        self._device.synchronize()
-
 
 @cache
 def _device(index: int) -> tuple[Device, Sampler]:
     device = open_device(Target(index))
     return device, Sampler(device.gpu.sm_clock_mhz)
+
+
+def _impossible(found: Measurement, cache: str, flops: int | None, nbytes: int | None, gpu: Gpu) -> bool:
+    """By the datasheet, and on whichever unit is the card's fastest."""
+    unit = max(gpu.peak_tflop_per_s, key=gpu.peak_tflop_per_s.__getitem__, default=None)
+    result = Result(
+        **vars(found), kernel="", params={}, cache=cache, key="", status="ok", flops=flops, bytes=nbytes, unit=unit
+    )
+    return bool(impossible_floor(result, Roofs.datasheet(gpu), Roofs.datasheet(gpu)))
 
 
 def time_function(
@@ -110,11 +113,11 @@ def time_function(
             raise BenchError("bench.time cannot time under ncu or compute-sanitizer. Call the function directly.")
         arrays = tuple(buffer.array for buffer in job.originals.values())
         timing = replace(Timing(**vars(TimingSpec.model_construct())), cache=cache)
-        point = Point("", {}, "", arrays, dict.fromkeys(job.originals), (), (), None, None, flops, nbytes or 0, timing)
+        point = Point("", {}, "", arrays, dict.fromkeys(job.originals), (), (), Tolerance(), None, flops, 0, timing)
         working = {name: guarded(device, buffer.array, "device") for name, buffer in job.originals.items()}
         try:
             for name, buffer in working.items():
-                replicate(device, buffer, job.originals[name])
+                replicate(device, buffer, job.originals[name].data())
             job.once(working)
             found = Stopwatch(device, device.timer, Arenas(device), point, job, job.originals, working).measure(sampler)
         except PointError as error:
@@ -123,6 +126,8 @@ def time_function(
     further = estimate.clock_share(found.sm_clock_mhz, device.gpu.sm_clock_mhz)
     interval = estimate.rerun_interval(found.time_us, found.samples_us, found.sample_allocations, further)
     low, high = interval or (None, None)
+    if _impossible(found, cache, flops, nbytes, device.gpu):
+        flops = nbytes = None
     return Timed(
         **vars(found),
         cache=cache,

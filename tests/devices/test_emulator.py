@@ -89,7 +89,7 @@ def test_large_points_are_judged_by_small_ones(emulator):
     (alone,) = emulator.results(suite, ["n=2^28"], cu=source)
     assert (alone.verified, "`check`" in alone.reason) == (False, True)
     _, large = emulator.results(suite, ["n=128,2^28"])
-    assert (large.verified, large.checked_at, large.time_us) == (True, ({"n": 128},), None)
+    assert (large.verified, large.checked_at, large.time_us) == (False, ({"n": 128},), None)
     (ragged,) = emulator.results(f"{suite}check: {{n: 100}}\n", ["n=2^28"])
     emulator.assert_fails(ragged, "out_of_bounds", "at n=100: ")
 
@@ -99,7 +99,7 @@ def test_host_code_that_configures_and_launches_a_template(emulator):
         #include <device_launch_parameters.h>
         #include <iostream>
         using namespace std;
-        template <class T> __global__ void k(const T* x, T* y) { y[threadIdx.x] = max(x[threadIdx.x], T(-2)); }
+        template <class T> __global__ void k(const T* x, T* y) { y[threadIdx.x] = max(x[threadIdx.x], T(-1e9)); }
         int main() {
             int blocks, threads;
             cudaFuncAttributes attributes;

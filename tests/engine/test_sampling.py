@@ -3,16 +3,18 @@
 import itertools
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.devices.interface import Batch
 from bench.engine.sampling import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
-from bench.engine.schedule import gentler, lay_out, renewing
+from bench.engine.schedule import cold_layout, warm_layout
 from bench.estimate import clock_share, rerun_interval
+from bench.hardware.cards import named_gpu
 from bench.suite.plan import Timing
 
-L2 = 50 * 2**20
+H100 = named_gpu("H100")
 TIMING = Timing("cold", "graph", timeout=60, precision=0.01, sustain=0, warmup=None, repeats=None)
 
 
@@ -26,28 +28,23 @@ def scripted(times, clocks=(2000,)):
     return take
 
 
-@given(st.floats(1, 1e6), st.integers(1, 2**34), st.integers(1, 10**4))
-def test_a_cold_launch_never_finds_its_data_in_l2(pilot_us, touched, most_copies):
-    layout = lay_out(pilot_us, True, touched, L2, most_copies)
-    assert layout.copies <= most_copies
-    assert layout.launches % layout.copies == 0
-    assert layout.launches == layout.copies if layout.evict else layout.copies * touched >= 3 * L2
+@given(st.floats(1, 1e6), st.integers(0, 2**34), st.integers(1, 128), st.booleans())
+def test_no_two_cold_launches_share_a_copy(kernel_us, footprint, most, with_lead):
+    layout = cold_layout(kernel_us, footprint, (), H100, most, with_lead)
+    assert 1 <= layout.launches <= layout.total == layout.copies("x") <= most
 
 
-@given(st.floats(1, 1e4), st.booleans(), st.integers(1, 2**30))
-def test_renewed_copies_fit_in_l2_when_warm_and_leave_it_when_cold(pilot_us, cold, nbytes):
-    layout = renewing(lay_out(pilot_us, cold, nbytes, L2, 1000), {"x": nbytes}, cold, L2, 2**34)
-    assert layout.launches % layout.copies == 0
-    assert layout.evict or layout.launches * nbytes < L2 / 10 if cold else not layout.evict
-    assert cold or layout.launches == 1 or layout.launches * nbytes < L2 / 2
+@pytest.mark.parametrize("footprint", [2**24, 2**28, 2**34])
+def test_a_lead_fills_l2_however_little_of_the_arrays_is_touched(footprint):
+    """16 MiB take 6.7 µs."""
+    assert cold_layout(6.7, footprint, (), H100, 128, with_lead=True).lead * 2**24 >= H100.l2_bytes
 
 
-def test_a_warm_point_has_one_copy_and_overflow_shortens_its_samples():
-    layout, launches = lay_out(3.5, False, 4096, L2, 1000), []
-    assert (layout.copies, layout.evict) == (1, False)
-    while layout := gentler(layout, cold=False):
-        launches.append((layout.launches, layout.refresh))
-    assert launches == [(2**power, True) for power in range(7, -1, -1)]
+@given(st.floats(1, 1e4), st.integers(1, 2**30))
+def test_warm_launches_share_all_but_what_they_use_up_and_that_fits_in_l2(kernel_us, nbytes):
+    layout = warm_layout(kernel_us, {"y": nbytes}, H100, 128)
+    assert (layout.copies("x"), layout.copies("y")) == (1, layout.launches)
+    assert layout.launches == 1 or layout.launches * nbytes < H100.l2_bytes / 2
 
 
 def test_sampling_stops_when_allocations_agree_and_is_bounded_when_they_do_not():

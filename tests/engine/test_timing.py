@@ -113,8 +113,7 @@ def test_a_kernel_that_grows_its_data_is_timed_on_finite_values(gpu, cache):
         cu="__global__ void k(float* x) { x[blockIdx.x * 256 + threadIdx.x] *= 1000; }",
     )
     gpu.assert_right(*results)
-    # Thirteen launches on one copy would overflow.
-    assert cache == "cold" or results[0].launches_per_sample < 13
+    assert results[0].renewed == ("x",)
 
 
 @pytest.mark.parametrize("cache", ["cold", "warm"])
@@ -139,7 +138,7 @@ def test_a_launch_never_finds_its_work_already_done(gpu, cache):
         __global__ void steady(float* y) { y[threadIdx.x] += 1; spin(20000); }
         """,
     )
-    assert [result.renewed for result in results.values()] == [("ticket",), ("x",), ()]
+    assert [result.renewed for result in results.values()] == [("ticket",), ("x",), ("y",)]
     for result in results.values():
         assert min(result.samples_us) >= 20
 

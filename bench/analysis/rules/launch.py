@@ -1,11 +1,10 @@
 """Rules that need only the launch, the compiler's figures and the time."""
 
+from bench.analysis.numbers import amount
 from bench.analysis.rules.subject import Finding, Subject
 from bench.hardware.architectures import WARP
 from bench.hardware.occupancy import cdiv
 
-# A measured roof is the best of a few probes, and a datasheet assumes one clock: a right count may pass them a little.
-IMPOSSIBLE_PCT = 110
 NOTABLE_TAIL_PCT = 10
 LOW_OCCUPANCY_PCT = 50
 MOST_SMS_PCT = 90
@@ -127,20 +126,19 @@ def throttling(point: Subject) -> Finding | None:
 
 
 def impossible_count(point: Subject) -> Finding | None:
-    # Without an L2 ceiling there is nothing to hold a warm point against.
-    unknown = point.row["roof_pct"] is None and point.result.cache == "warm"
-    if point.roof_pct <= IMPOSSIBLE_PCT or unknown:
+    floor, time_us = point.impossible, point.result.time_us
+    if not floor or not time_us:
         return None
-    compute = point.row["bound"] == "compute"
-    rate = f"{point.row['tflop_per_s']:.1f} TFLOP/s" if compute else f"{point.row['gb_per_s']:,.0f} GB/s"
+    compute = floor.name == "compute"
     return Finding(
         "impossible count",
         2,
-        f"the declared {'FLOP' if compute else 'bytes'} make {rate}, {point.roof_pct:.0f}% of what the card can do",
+        f"the declared {'FLOP' if compute else 'bytes'} would take the card {amount(floor.time_us)} µs at least, and "
+        f"it ran in {amount(time_us)}",
         "Check `flops`, and set `unit` if it runs on tensor cores."
         if compute
         else "Set `bytes` to what it really moves.",
     )
 
 
-RULES = (idle_sms, tail, partial_warp, low_occupancy, spills, stray_fp64, launch_bound, throttling, impossible_count)
+RULES = (idle_sms, tail, partial_warp, low_occupancy, spills, stray_fp64, launch_bound, throttling)

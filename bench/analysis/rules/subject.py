@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from bench.analysis.roofs import Floor
 from bench.records import Gpu, Profile, Result
 
 
@@ -20,12 +21,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Subject:
-    """A point, and its row of the table with None for what is unknown."""
+    """A point, and its row of the table with None for what is unknown. `impossible` is a limit that it breaks."""
 
     result: Result
     row: dict[str, Any]
     gpu: Gpu
     profile: Profile | None
+    impossible: Floor | None
 
     @property
     def roof_pct(self) -> float:

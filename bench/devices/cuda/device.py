@@ -4,7 +4,7 @@ import ctypes
 import sys
 import time
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -18,7 +18,7 @@ from bench.compiler import toolkit
 from bench.compiler.build import Binary
 from bench.compiler.cache import digest
 from bench.devices.cuda import monitor
-from bench.devices.cuda.driver import CudaKernel, check
+from bench.devices.cuda.driver import CudaKernel, CudaModule, check
 from bench.devices.cuda.support import Support
 from bench.devices.cuda.tensor_map import encode_tensor_map
 from bench.devices.cuda.timer import CudaTimer
@@ -30,7 +30,7 @@ from bench.hardware.occupancy import cdiv
 from bench.records import Conditions
 from bench.suite.plan import Array, TensorMap
 
-LOADED_KERNELS = 512
+LOADED_MODULES = 512
 POOLED_BYTES = 2**29
 CONDITIONS_LIFE_S = 1.0
 
@@ -54,7 +54,7 @@ class CudaDevice:
         self._stream = cupy.cuda.Stream(non_blocking=True)
         self.stream: int = self._stream.ptr
         self._handle = cu.CUstream(self.stream)
-        self._kernels: dict[Path, CudaKernel] = {}
+        self._modules: dict[Path, CudaModule] = {}
         self._others: tuple[float, int | None] = (-CONDITIONS_LIFE_S, None)
 
     @cached_property
@@ -113,6 +113,13 @@ class CudaDevice:
     def copy(self, target: NDArray, source: NDArray) -> None:
         check(cu.cuMemcpyAsync(self.address(target), self.address(source), source.nbytes, self._handle))
 
+    def replicate(self, target: NDArray, source: NDArray, stride: int, copies: int) -> None:
+        if isinstance(target, np.ndarray) or isinstance(source, np.ndarray):
+            for copy in range(copies):
+                self.copy(target[copy * stride :], source)
+        else:
+            self._support.launch("replicate", cdiv(source.nbytes, 16), target, source, source.nbytes, stride, copies)
+
     def to_numpy(self, array: NDArray) -> NDArray:
         return cupy.asnumpy(array)
 
@@ -128,23 +135,28 @@ class CudaDevice:
         count, complement = found.get()
         return int(count), int(~complement)
 
-    def same(self, a: NDArray, b: NDArray) -> bool:
-        a, b, differs = cupy.asarray(a), cupy.asarray(b), cupy.zeros(1, np.uint32)
-        self._support.launch("differ", cdiv(a.nbytes, 16), a, b, a.nbytes, differs)
-        return not differs.get()[0]
+    def differing(self, pairs: Sequence[tuple[NDArray, NDArray]]) -> list[bool]:
+        flags = cupy.zeros(len(pairs), np.uint32)
+        for index, (a, b) in enumerate(pairs):
+            self._support.launch("differ", cdiv(a.nbytes, 16), cupy.asarray(a), cupy.asarray(b), a.nbytes, flags, index)
+        return [bool(flag) for flag in flags.get()]
+
+    def reset(self, binary: Binary) -> None:
+        if binary.has_variables and binary.image in self._modules:
+            self._modules.pop(binary.image).unload()
 
     def kernel(self, binary: Binary) -> CudaKernel:
-        kernel = self._kernels.pop(binary.image, None) or CudaKernel(binary, self._handle)
-        self._kernels[binary.image] = kernel
-        if len(self._kernels) > LOADED_KERNELS:
-            self._kernels.pop(next(iter(self._kernels))).unload()
-        return kernel
+        module = self._modules.pop(binary.image, None) or CudaModule(binary, self._handle)
+        self._modules[binary.image] = module
+        if len(self._modules) > LOADED_MODULES:
+            self._modules.pop(next(iter(self._modules))).unload()
+        return module.kernel(binary)
 
     def tensor_map(self, layout: TensorMap, array: Array, address: int) -> bytes:
         return encode_tensor_map(layout, array, address)
 
     def host_launcher(self, binary: Binary) -> Callable[[int], None]:
-        function = ctypes.CDLL(str(binary.image)).bench_launch
+        function = ctypes.CDLL(str(binary.image))[f"bench_launch_{binary.index}"]
         function.argtypes, function.restype = [ctypes.c_void_p], ctypes.c_char_p
 
         def launch(arguments: int) -> None:
@@ -163,8 +175,11 @@ class CudaDevice:
                 stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(self.stream, self._card.id)))
             yield
 
-    def schedules(self, timeout_s: float) -> Iterator[str]:
-        yield ""
+    def allow(self, timeout_s: float) -> None:
+        pass
+
+    def other_orders(self) -> Generator[str, None, None]:
+        yield from ()
 
     def remarks(self) -> list[str]:
         return []

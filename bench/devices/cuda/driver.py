@@ -1,5 +1,6 @@
 """Calls to the CUDA driver, with their errors raised."""
 
+import ctypes
 import math
 from collections.abc import Callable
 from functools import partial
@@ -30,16 +31,37 @@ def check(returned: tuple[Any, ...]) -> Any:
     return values[0] if len(values) == 1 else values
 
 
-class CudaKernel:
+class CudaModule:
+    """A loaded binary. A launcher's library has loaded its own, and keeps it."""
+
     def __init__(self, binary: Binary, stream: Any) -> None:
-        assert binary.signature.symbol and binary.resources
-        self._module = check(cu.cuModuleLoadData(binary.image.read_bytes()))
-        self._function = check(cu.cuModuleGetFunction(self._module, binary.signature.symbol.encode()))
+        if binary.hosted:
+            anchor = ctypes.CDLL(str(binary.image)).bench_anchor
+            anchor.restype = ctypes.c_void_p
+            self._module = check(cu.cuFuncGetModule(anchor() or 0))
+        else:
+            self._module = check(cu.cuModuleLoadData(binary.image.read_bytes()))
+        self._hosted = binary.hosted
         self._stream = stream
-        self._shared_allowed = DEFAULT_SHARED_BYTES - binary.resources.static_shared_bytes
+        self._kernels: dict[int, CudaKernel] = {}
+
+    def kernel(self, binary: Binary) -> "CudaKernel":
+        if binary.index not in self._kernels:
+            self._kernels[binary.index] = CudaKernel(self._module, binary, self._stream)
+        return self._kernels[binary.index]
 
     def unload(self) -> None:
-        check(cu.cuModuleUnload(self._module))
+        if not self._hosted:
+            check(cu.cuModuleUnload(self._module))
+
+
+class CudaKernel:
+    def __init__(self, module: Any, binary: Binary, stream: Any) -> None:
+        assert binary.signature.symbol and binary.resources
+        self._module = module
+        self._function = check(cu.cuModuleGetFunction(module, binary.signature.symbol.encode()))
+        self._stream = stream
+        self._shared_allowed = DEFAULT_SHARED_BYTES - binary.resources.static_shared_bytes
 
     def variable(self, name: str) -> NDArray:
         address, nbytes = check(cu.cuModuleGetGlobal(self._module, name.encode()))

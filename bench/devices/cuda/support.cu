@@ -52,7 +52,9 @@ extern "C" __global__ void bench_find(const bool* mask, unsigned long long count
 }
 
 // Sixteen bytes a thread, as one load where both sides are aligned.
-extern "C" __global__ void bench_differ(const char* a, const char* b, unsigned long long count, unsigned* differs) {
+extern "C" __global__ void bench_differ(
+    const char* a, const char* b, unsigned long long count, unsigned* flags, unsigned long long flag) {
+    unsigned* differs = flags + flag;
     unsigned long long i = 16 * ((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x);
     if (i + 16 <= count && ((size_t)a | (size_t)b) % 16 == 0) {
         uint4 u = *reinterpret_cast<const uint4*>(a + i), v = *reinterpret_cast<const uint4*>(b + i);
@@ -60,5 +62,20 @@ extern "C" __global__ void bench_differ(const char* a, const char* b, unsigned l
     } else {
         for (unsigned long long j = i; j < i + 16 && j < count; ++j)
             if (a[j] != b[j]) *differs = 1;
+    }
+}
+
+// Sixteen bytes a thread, to each copy. The source is read as data that will not be needed again, so that it pushes as
+// little as possible of a warm point's arrays out of L2.
+extern "C" __global__ void bench_replicate(
+    char* target, const char* source, unsigned long long count, unsigned long long stride, unsigned long long copies) {
+    unsigned long long i = 16 * ((unsigned long long)blockIdx.x * blockDim.x + threadIdx.x);
+    if (i + 16 <= count && ((size_t)target | (size_t)source | stride) % 16 == 0) {
+        uint4 values = __ldcs(reinterpret_cast<const uint4*>(source + i));
+        for (unsigned long long copy = 0; copy < copies; ++copy)
+            *reinterpret_cast<uint4*>(target + copy * stride + i) = values;
+    } else {
+        for (unsigned long long copy = 0; copy < copies; ++copy)
+            for (unsigned long long j = i; j < i + 16 && j < count; ++j) target[copy * stride + j] = source[j];
     }
 }

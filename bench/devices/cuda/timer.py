@@ -24,6 +24,7 @@ WITNESS_LIFE_S = 2.0
 IDLE_SYNC_S = 30e-6
 RELAXED = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
 STRICT = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
+UNJOINED = cu.CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED
 WAKE_LIMIT_S = 0.5
 QUIET_LIMIT_S = 1.0
 QUIET_SLACK = 1.06
@@ -71,7 +72,8 @@ class CudaTimer:
             self._events.append(check(cu.cuEventCreate(0)))
         return self._events[index]
 
-    def _recorded(self, work: Action, mode: Any) -> Any | None:
+    def _recorded(self, work: Action, mode: Any) -> tuple[Any, Any | None]:
+        """The status of the capture, and its graph if that holds the work."""
         check(cu.cuStreamBeginCapture(self._stream, mode))
         try:
             work()
@@ -81,16 +83,16 @@ class CudaTimer:
         finally:
             status, graph = cu.cuStreamEndCapture(self._stream)
         if status:
-            return None
+            return status, None
         if refused or not check(cu.cuGraphGetNodes(graph, 0))[1]:
             cu.cuGraphDestroy(graph)
-            return None
-        return graph
+            return status, None
+        return status, graph
 
     def capture(self, work: Action) -> Action | None:
         pool = cupy.cuda.MemoryPool()
         with cupy.cuda.using_allocator(pool.malloc):
-            graph = self._recorded(work, RELAXED)
+            _, graph = self._recorded(work, RELAXED)
         if graph is None:
             return None
         try:
@@ -129,13 +131,20 @@ class CudaTimer:
             check(cu.cuCtxSynchronize())
             return time.perf_counter() - started > IDLE_SYNC_S
 
-        def captures(mode: Any) -> bool:
-            if (graph := self._recorded(work, mode)) is not None:
+        def captures(mode: Any) -> bool | None:
+            """None if the work branches off to another stream, and does not come back."""
+            status, graph = self._recorded(work, mode)
+            if graph is not None:
                 cu.cuGraphDestroy(graph)
-            return graph is not None
+            return None if status == UNJOINED else graph is not None
 
+        if all(still_busy() for _ in range(3)):
+            return True
         # Work that waits for a stream of its own leaves the device idle. But only a relaxed capture allows the wait.
-        return all(still_busy() for _ in range(3)) or (not captures(STRICT) and captures(RELAXED))
+        return not captures(STRICT) and captures(RELAXED) is not False
+
+    def empty(self) -> None:
+        self._support.launch("empty", 1)
 
     def evict(self) -> None:
         vectors = self._evictor.size // 16
@@ -155,7 +164,7 @@ class CudaTimer:
 
     def _launch_empties(self) -> None:
         for _ in range(WITNESS_LAUNCHES):
-            self._support.launch("empty", 1)
+            self.empty()
 
     def empty_kernel_us(self) -> float:
         if time.monotonic() - self._witness[0] > WITNESS_LIFE_S:

@@ -72,6 +72,22 @@ def _own_digest() -> str:
     )
 
 
+def _entries(variant: Variant) -> str:
+    """Source by which the scheduler reaches each kernel and each variable in `symbols`."""
+    members = list(enumerate(variant.members))
+    calls = (f"if (entry == {index}) call(&::{member.entry}, values);" for index, member in members)
+    variables = (
+        f"if (entry == {index} && symbol == {symbol}) {{ *size = sizeof({name}); return &{name}; }}"
+        for index, member in members
+        for symbol, name in enumerate(member.symbols)
+    )
+    return (
+        f"void bench_emulator::enter(int entry, void** values) {{ {' '.join(calls)} }}\n"
+        "BENCH_EXPORT void* bench_variable(int entry, int symbol, size_t* size) "
+        f"{{ {' '.join(variables)} return 0; }}\n"
+    )
+
+
 def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
     tools = _own_digest(), toolkit.version_of(_host_compiler()), toolkit.include_folders()
     headers = [f"-I{HERE / 'include'}", *(f"-isystem{folder}" for folder in toolkit.include_folders())]
@@ -81,12 +97,7 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
     macros = [(name, value or "1") for name, value in re.findall(r"(?:^| )-D ?(\w+)(?:=(\S*))?", options)]
     source = translation_unit(replace(variant, defines=(*macros, *variant.defines)), sources)
     prelude = '#define BENCH_ARCH {}{}0\n#include "device_language.h"\n'.format(*gpu.compute_capability)
-    entry = f"void bench_emulator::enter(void** values) {{ bench_emulator::call(&::{variant.entry}, values); }}\n"
-    cases = (f"case {index}: *size = sizeof({name}); return &{name};" for index, name in enumerate(variant.symbols))
-    entry += (
-        f"BENCH_EXPORT void* bench_variable(int i, size_t* size) {{ switch (i) {{ {' '.join(cases)} }} return 0; }}\n"
-    )
-    text = prelude.encode() + source + entry.encode()
+    text = prelude.encode() + source + _entries(variant).encode()
     folders = [f"-I{folder}" for folder in include_folders(variant)]
 
     def build_scheduler(folder: Path) -> None:
@@ -103,11 +114,12 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
         for step in folder.glob("unit.*"):
             step.unlink()
 
-    return cached("emulator", digest(text, sources.variant_digest(variant), folders, tools), build) / "kernel.so"
+    key = digest(text, sources.variant_digest(variant.members[0]), folders, tools)
+    return cached("emulator", key, build) / "kernel.so"
 
 
 def with_host_library(binary: Binary, variant: Variant, gpu: Gpu, sources: Sources) -> Binary:
-    if variant.host:
+    if binary.hosted:
         return replace(binary, unemulable="a launcher calls the CUDA runtime, which needs a GPU")
     try:
         return replace(binary, library=_library(variant, gpu, sources))

@@ -4,9 +4,8 @@ import ctypes
 import math
 import mmap
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Sequence
 from contextlib import AbstractContextManager, nullcontext
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -26,19 +25,22 @@ FAULTS = ("crashed", "out_of_bounds", "wrong_result")
 TEXT_BYTES = 512
 # Not a multiple of a page, so that the threads' stack tops do not all fall in one cache set.
 STACK_BYTES = 256 * 1024 + 320
-# Untouched address space around each allocation: a long overrun lands there, and not in the worker's heap.
-MARGIN_BYTES = 2**26
+# Closed address space around each allocation: an access that clears the guard bands faults there.
+MARGIN_BYTES = 2**28
 # A launch gets this share of a point's timeout, so that one that is merely large is never taken for a hang.
 TIME_SHARE = 0.2
 LONGEST_LAUNCH_S = 5.0
 REVERSED = "only when threads run in reverse order, which points to a race such as a missing barrier"
+_LIBC = ctypes.CDLL(None)
+_LIBC.mprotect.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
+_LIBC.memcmp.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_size_t]
+_LIBC.dlclose.argtypes = [ctypes.c_void_p]
 
 
-@cache
 def _load(path: Path) -> ctypes.CDLL:
     library = ctypes.CDLL(str(path))
-    size, pointer = ctypes.c_size_t, ctypes.c_void_p
-    library.bench_launch.argtypes = [pointer, size, size, pointer, ctypes.c_int, ctypes.c_double, pointer]
+    number, size, pointer = ctypes.c_int, ctypes.c_size_t, ctypes.c_void_p
+    library.bench_launch.argtypes = [number, pointer, size, size, pointer, number, ctypes.c_double, pointer]
     return library
 
 
@@ -63,13 +65,14 @@ class EmulatedKernel:
     def variable(self, name: str) -> NDArray:
         locate = self._library().bench_variable
         locate.restype, size = ctypes.c_void_p, ctypes.c_size_t()
-        address = locate(self._binary.signature.symbols.index(name), ctypes.byref(size))
+        address = locate(self._binary.index, self._binary.signature.symbols.index(name), ctypes.byref(size))
         return np.ctypeslib.as_array((ctypes.c_uint8 * size.value).from_address(address))
 
     def _library(self) -> ctypes.CDLL:
         if self._binary.library is None:
             raise CannotEmulateError(self._binary.unemulable)
-        return _load(self._binary.library)
+        libraries, path = self._device.libraries, self._binary.library
+        return libraries.get(path) or libraries.setdefault(path, _load(path))
 
     def launcher(self, geometry: Geometry) -> Callable[[int], None]:
         device = self._device
@@ -80,8 +83,8 @@ class EmulatedKernel:
             shape = (ctypes.c_uint * 6)(*geometry.grid, *geometry.block)
             text = ctypes.create_string_buffer(2 * TEXT_BYTES)
             stack = STACK_BYTES + 64 * occupancy.cdiv(self._resources.stack_bytes, 32)
-            shared = geometry.dynamic_shared_bytes
-            fault = self._library().bench_launch(shape, shared, stack, arguments, device.reverse, device.budget_s, text)
+            launching = self._binary.index, shape, geometry.dynamic_shared_bytes, stack, arguments
+            fault = self._library().bench_launch(*launching, device.reverse, device.budget_s, text)
             message, remark = (
                 text.raw[start:].partition(b"\0")[0].decode(errors="replace") for start in (0, TEXT_BYTES)
             )
@@ -106,6 +109,7 @@ class Emulator:
         self.reverse = False
         self.budget_s = LONGEST_LAUNCH_S
         self.remarked: dict[str, str] = {}
+        self.libraries: dict[Path, ctypes.CDLL] = {}
         np.seterr(all="ignore")
 
     def conditions(self) -> Conditions:
@@ -120,17 +124,25 @@ class Emulator:
         pass
 
     def allocate(self, nbytes: int, memory: str) -> NDArray:
+        size = occupancy.cdiv(nbytes, mmap.PAGESIZE) * mmap.PAGESIZE
         try:
-            pages = mmap.mmap(-1, nbytes + 2 * MARGIN_BYTES, flags=mmap.MAP_PRIVATE)
+            pages = mmap.mmap(-1, size + 2 * MARGIN_BYTES, flags=mmap.MAP_PRIVATE)
         except OSError:
             raise MemoryError from None
-        return np.frombuffer(pages, np.uint8, nbytes, MARGIN_BYTES)
+        array = np.frombuffer(pages, np.uint8, nbytes, MARGIN_BYTES)
+        for offset in (-MARGIN_BYTES, size):
+            _LIBC.mprotect(self.address(array) + offset, MARGIN_BYTES, 0)
+        return array
 
     def address(self, array: NDArray) -> int:
         return int(array.ctypes.data)
 
     def copy(self, target: NDArray, source: NDArray) -> None:
         ctypes.memmove(self.address(target), self.address(source), source.nbytes)
+
+    def replicate(self, target: NDArray, source: NDArray, stride: int, copies: int) -> None:
+        for copy in range(copies):
+            self.copy(target[copy * stride :], source)
 
     def to_numpy(self, array: NDArray) -> NDArray:
         return array
@@ -141,8 +153,12 @@ class Emulator:
     def find(self, mask: NDArray) -> tuple[int, int]:
         return int(np.count_nonzero(mask)), int(np.argmax(mask))
 
-    def same(self, a: NDArray, b: NDArray) -> bool:
-        return np.array_equal(a.view(np.uint8), b.view(np.uint8))
+    def differing(self, pairs: Sequence[tuple[NDArray, NDArray]]) -> list[bool]:
+        return [bool(_LIBC.memcmp(self.address(a), self.address(b), a.nbytes)) for a, b in pairs]
+
+    def reset(self, binary: Binary) -> None:
+        if binary.has_variables and binary.library in self.libraries:
+            _LIBC.dlclose(self.libraries.pop(binary.library)._handle)
 
     def kernel(self, binary: Binary) -> EmulatedKernel:
         return EmulatedKernel(self, binary)
@@ -159,11 +175,12 @@ class Emulator:
     def active(self) -> AbstractContextManager[object]:
         return nullcontext()
 
-    def schedules(self, timeout_s: float) -> Iterator[str]:
+    def allow(self, timeout_s: float) -> None:
         self.budget_s = min(TIME_SHARE * timeout_s, LONGEST_LAUNCH_S)
+
+    def other_orders(self) -> Generator[str, None, None]:
+        self.reverse = True
         try:
-            yield ""
-            self.reverse = True
             yield REVERSED
         finally:
             self.reverse = False

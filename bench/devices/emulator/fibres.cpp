@@ -5,6 +5,7 @@
 
 #include <link.h>
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +39,7 @@ Thread threads[kMaxThreads];
 Thread* current;
 int thread_count;
 jmp_buf scheduler, aborted;
+int entry;
 void** arguments;
 Votes votes;
 uint64_t offers[kMaxThreads];
@@ -79,7 +81,7 @@ __attribute__((noinline)) void resume(Thread* thread) {
 void live() {
     for (;;) {
         give_way(returned);
-        enter(arguments);
+        enter(entry, arguments);
     }
 }
 
@@ -190,6 +192,28 @@ __attribute__((noinline)) void run_grid(size_t shared_bytes, bool reverse, doubl
     }
 }
 
+// The address space around each array is closed, so that a stray access ends the launch and not the process.
+char signal_stack[1 << 16];
+
+void on_illegal_address(int) {
+    snprintf(message, kText, "SIGSEGV: an illegal address (thread %u, %u, %u of block %u, %u, %u)",
+             threadIdx.x, threadIdx.y, threadIdx.z, blockIdx.x, blockIdx.y, blockIdx.z);
+    fault = crashed;
+    _longjmp(aborted, 1);
+}
+
+void run_guarded(size_t shared_bytes, bool reverse, double budget_s) {
+    stack_t stack = {signal_stack, 0, sizeof signal_stack}, earlier_stack;
+    struct sigaction action = {}, earlier_action;
+    action.sa_handler = on_illegal_address;
+    action.sa_flags = SA_ONSTACK | SA_NODEFER;
+    sigaltstack(&stack, &earlier_stack);
+    sigaction(SIGSEGV, &action, &earlier_action);
+    if (!_setjmp(aborted)) run_grid(shared_bytes, reverse, budget_s);
+    sigaction(SIGSEGV, &earlier_action, nullptr);
+    sigaltstack(&earlier_stack, nullptr);
+}
+
 }  // namespace
 
 char* dynamic_shared = shared_buffer;
@@ -235,8 +259,9 @@ extern "C" void __ubsan_handle_out_of_bounds(Checked* at, intptr_t index) {
 }
 
 // `shape` is the grid and then the block; `text` has room for a message and then a remark.
-BENCH_EXPORT int bench_launch(
-    const unsigned* shape, size_t shared_bytes, size_t stack_bytes, void** values, int reverse, double budget_s, char* text) {
+BENCH_EXPORT int bench_launch(int index, const unsigned* shape, size_t shared_bytes, size_t stack_bytes, void** values,
+                              int reverse, double budget_s, char* text) {
+    entry = index;
     gridDim = dim3(shape[0], shape[1], shape[2]);
     blockDim = dim3(shape[3], shape[4], shape[5]);
     thread_count = blockDim.x * blockDim.y * blockDim.z;
@@ -257,7 +282,7 @@ BENCH_EXPORT int bench_launch(
         threads[t].index = unflatten(t, blockDim);
         create(threads + t, static_cast<char*>(stacks) + t * stack_bytes, stack_bytes);
     }
-    if (!_setjmp(aborted)) run_grid(shared_bytes, reverse, budget_s);
+    run_guarded(shared_bytes, reverse, budget_s);
     munmap(stacks, all_stacks);
     fflush(stdout);
     return fault;

@@ -32,8 +32,8 @@ Exchange exchange(unsigned mask, uint64_t offer, Site site);
 int lane();
 [[noreturn]] void fail(Fault fault, Site site, const char* format, ...);
 
-// Defined beside the kernel: calls it with the launch's arguments.
-void enter(void** arguments);
+// Defined beside the kernels: calls one of the binary's entries with the launch's arguments.
+void enter(int entry, void** arguments);
 
 extern char* dynamic_shared;
 struct DynamicShared {

@@ -1,0 +1,166 @@
+"""The kinds of input that a kernel is checked on. On the stress cases, no part of an array resembles the whole."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+from bench.devices.interface import Device, NDArray
+from bench.engine.domains import Domain
+from bench.engine.fills import seed_of
+from bench.engine.memory import chunks, numpy_dtype
+from bench.suite.plan import Array
+
+# An axis this short is all ends.
+SHORT_AXIS = 4
+# From the largest magnitude to the smallest, in powers of two. In fp16 the smallest one's square is still normal.
+OCTAVES = 17.5
+FP16_OCTAVES = 14.5
+NEGATIVE_OCTAVES = 7
+# Over the root of their number, values this small add up to less than a sum's tolerance, even if all are lost.
+FAINT = 2.0**-20
+
+
+class Stretch:
+    """Part of one array, as a pattern sees it. All values are doubles."""
+
+    def __init__(self, device: Device, array: Array, domain: Domain, part: slice, seed: int) -> None:
+        self.xp = device.xp
+        self.array = array
+        self.domain = domain
+        self.noise = device.uniform(part.stop - part.start, seed)
+        self._part = part
+
+    def flat(self) -> NDArray:
+        return self.xp.arange(self._part.start, self._part.stop, dtype="float64")
+
+    def positions(self) -> list[NDArray]:
+        """Along each axis that has a middle, from 0 at its first element to 1 at its last."""
+        shape, above, found = self.array.shape, self.flat(), []
+        for extent in reversed(shape):
+            index, above = above, self.xp.floor(above / extent)
+            if extent > SHORT_AXIS or extent == max(shape):
+                found.append((index - above * extent) / (extent - 1) if extent > 1 else index + 1)
+        return found
+
+    def between(self, low: float, high: float, share: NDArray) -> NDArray:
+        return share * (high - low) + low
+
+    def quiet(self, values: NDArray, scale: NDArray | float) -> NDArray:
+        """Drawn towards zero. Values that cannot get there keep a spread that is not lost beside their size."""
+        domain = self.domain
+        least = min(abs(domain.nearest_zero) / (domain.high - domain.low), 0.25)
+        return (values - domain.nearest_zero) * (scale * (1 - least) + least) + domain.nearest_zero
+
+    def growth(self, octaves: float) -> NDArray:
+        """A scale that doubles `octaves` times along the array, and is 1 over its last eighth."""
+        if self.domain.whole:
+            octaves = math.log2(max(abs(self.domain.low), abs(self.domain.high), 1))
+        left = self.xp.maximum(1 - (self.flat() + 1) * (8 / 7 / self.array.size), 0.0)
+        return self.xp.exp2(left * -octaves)
+
+    def with_ends(self, rest: NDArray, first: float, last: float, middle: float) -> NDArray:
+        """`rest`, with `first` and `last` in its corners. The other ends of each axis are a little nearer `middle`."""
+        xp, positions = self.xp, self.positions()
+        side = sum(xp.floor(position) - xp.floor(1 - position) for position in positions) / len(positions)
+        ends = xp.where(side < 0, first, last)
+        spread = (1 - abs(side)) * (self.noise + 1) / 8
+        return xp.where(side == 0, rest, ends + (middle - ends) * spread)
+
+
+def trends(stretch: Stretch) -> NDArray:
+    # Curved, so that the two halves differ in their spread as well as in their mean.
+    positions = stretch.positions()
+    ramp = sum(position * position for position in positions) / len(positions)
+    return stretch.between(*stretch.domain.within(stretch.domain.usual), 0.75 * ramp + 0.25 * stretch.noise)
+
+
+def lone_ends(stretch: Stretch) -> NDArray:
+    """The rest add up to next to nothing, so the loss of an end shows in a sum of any length.
+
+    The ends are no larger than the default fill's values, so that they saturate nothing on the way to that sum.
+    """
+    domain = stretch.domain
+    low, high = domain.within(domain.usual if domain.whole or math.isinf(domain.usual) else 1)
+    rest = stretch.quiet(stretch.between(low, high, stretch.noise), FAINT / math.sqrt(stretch.array.size))
+    far = high if high >= -low else low
+    return stretch.with_ends(rest, far + (domain.nearest_zero - far) / 16, far, domain.nearest_zero)
+
+
+def extreme_ends(stretch: Stretch, rising: bool) -> NDArray:
+    domain = stretch.domain
+    rest = stretch.between(*domain.within(domain.usual), 0.25 + stretch.noise / 2)
+    low, high = domain.within(domain.spike)
+    return stretch.with_ends(rest, *((low, high) if rising else (high, low)), (low + high) / 2)
+
+
+def negative(stretch: Stretch) -> NDArray | None:
+    domain = stretch.domain
+    if not domain.low < 0 < domain.high:
+        return None
+    return domain.low * (1 - 0.4 * stretch.noise) * stretch.growth(NEGATIVE_OCTAVES)
+
+
+def positive(stretch: Stretch) -> NDArray | None:
+    domain = stretch.domain
+    return min(domain.high, domain.usual) * (1 - stretch.noise) if domain.low < 0 < domain.high else None
+
+
+def wide(stretch: Stretch) -> NDArray:
+    values = stretch.between(stretch.domain.low, stretch.domain.high, stretch.noise)
+    return stretch.quiet(values, stretch.growth(FP16_OCTAVES if stretch.array.dtype.name == "float16" else OCTAVES))
+
+
+def units(stretch: Stretch) -> NDArray | None:
+    """Zeros and ones add up to large sums, which a 16-bit kernel may well round on the way."""
+    domain = stretch.domain
+    low = -1.0 if domain.low <= -1 or stretch.array.dtype.size == 2 else 0.0
+    if domain.whole or not domain.low <= low < 1 <= domain.high:
+        return None
+    return stretch.xp.where(stretch.noise < 0.5, low, 1.0)
+
+
+@dataclass(frozen=True)
+class Case:
+    """`note` completes a failure's reason. With no `pattern`, or where that gives None, arrays follow their fills.
+
+    `judging` is "plain" for the tolerance as it stands, "stress" for one that allows for awkward inputs, "sparse" for
+    the same where long sums have few terms that count, and "exact" where every result is a small whole number.
+    """
+
+    note: str
+    judging: Literal["plain", "stress", "sparse", "exact"]
+    pattern: Callable[[Stretch], NDArray | None] | None = None
+
+
+DECLARED = Case("", "plain")
+REDRAWN = Case("on new inputs from the same fills, though right on the first ones", "plain")
+WIDE = Case("on inputs whose magnitude grows from tiny to large", "stress", wide)
+LONE_ENDS = Case("on inputs that are tiny but for the first and last along each axis", "sparse", lone_ends)
+EXACT = Case("on inputs of +1 and -1 (or 0 and 1), whose sums are exact", "exact", units)
+STRESS = (
+    Case("on inputs that rise along each axis", "stress", trends),
+    LONE_ENDS,
+    Case("on inputs with the lowest value first and the highest last", "stress", partial(extreme_ends, rising=True)),
+    Case("on inputs with the highest value first and the lowest last", "stress", partial(extreme_ends, rising=False)),
+    Case("on inputs that are all negative", "stress", negative),
+    Case("on inputs that are all positive", "stress", positive),
+    WIDE,
+)
+# Random values tell one polynomial from another. What is left to find is a term too small to see, and an overflow.
+POLYNOMIAL_STRESS = (LONE_ENDS, WIDE)
+
+
+def patterned(device: Device, array: Array, domain: Domain, case: Case) -> NDArray | None:
+    """The array's values in a case, or None if that leaves it as it is."""
+    assert case.pattern
+    xp, values = device.xp, device.xp.empty(array.size, numpy_dtype(array.dtype))
+    top = domain.high if case is EXACT else domain.top(array.dtype)
+    for part in chunks(array.size):
+        drawn = case.pattern(Stretch(device, array, domain, part, seed_of(str(array.name), part.start, case.note)))
+        if drawn is None:
+            return None
+        inside = xp.minimum(xp.maximum(drawn, float(domain.low)), float(top))
+        values[part] = xp.floor(inside) if domain.whole else inside
+    return values.reshape(array.shape)

@@ -1,0 +1,105 @@
+"""Each user's Python file runs as it would alone: with its own imports, and its own framework settings."""
+
+import importlib.util
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from types import ModuleType
+
+from bench.compiler.cache import digest
+from bench.engine.settings import Settings, Snapshot
+
+
+@dataclass
+class Namespace:
+    """What one file has made of the interpreter, kept while another runs."""
+
+    search_path: list[str]
+    modules: dict[str, ModuleType] = field(default_factory=dict)
+    settings: Snapshot = field(default_factory=dict)
+    module: ModuleType | None = None
+
+
+class Namespaces:
+    """One file's namespace is in force at a time; that of None is the process's own."""
+
+    def __init__(self) -> None:
+        self.settings = Settings()
+        self._base_path = list(sys.path)
+        self._all: dict[Path | None, Namespace] = {None: Namespace(self._base_path)}
+        self._current: Path | None = None
+        self._earlier_modules = set(sys.modules)
+        self._depth = 0
+
+    @contextmanager
+    def inside(self, path: Path | None) -> Iterator[None]:
+        """The outermost stays in force afterwards, since the next point most likely has the same file."""
+        outer = self._current
+        self._switch(path)
+        self._depth += 1
+        try:
+            yield
+        finally:
+            self._depth -= 1
+            if self._depth:
+                self._switch(outer)
+
+    def module(self, path: Path) -> ModuleType:
+        with self.inside(path):
+            if (namespace := self._all[path]).module is None:
+                spec = importlib.util.spec_from_file_location(f"bench_user_{digest(path)}", path)
+                assert spec
+                module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+                # Compiled here, because Python's bytecode cache misses an edit within the same second.
+                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+                namespace.module = module
+            return namespace.module
+
+    def _switch(self, path: Path | None) -> None:
+        if path == self._current:
+            return
+        leaving = self._all[self._current]
+        leaving.search_path, leaving.settings = list(sys.path), self.settings.read()
+        leaving.modules = {name: sys.modules.pop(name) for name in self._own_modules()}
+        self._earlier_modules = set(sys.modules)
+        if path not in self._all:
+            assert path
+            self._all[path] = Namespace(self._search_path(path.parent))
+        entering, self._current = self._all[path], path
+        sys.path[:] = entering.search_path
+        sys.modules.update(entering.modules)
+        self.settings.write(entering.settings)
+
+    def _search_path(self, folder: Path) -> list[str]:
+        """A neighbour does not hide an installed package, nor does a file in the current folder hide a neighbour."""
+        here = [entry for entry in self._base_path if Path(entry).absolute() == Path.cwd()]
+        return [*(entry for entry in self._base_path if entry not in here), str(folder), *here]
+
+    def _own_modules(self) -> list[str]:
+        """Those that the current file has imported from its folder, or from a folder that it put on the path."""
+        if self._current is None:
+            return []
+        added = (entry for entry in sys.path if entry not in self._base_path)
+        folders = {self._current.parent, *(Path(entry).resolve() for entry in added)}
+        new = sys.modules.keys() - self._earlier_modules
+        packages = {name for name in new if "." not in name and not folders.isdisjoint(_found_in(sys.modules[name]))}
+        return [name for name in new if name.partition(".")[0] in packages - _FRAMEWORKS]
+
+
+# These cannot be loaded twice, wherever they come from.
+_FRAMEWORKS = {"torch", "triton", "cupy", "numba", "numpy"}
+
+
+def _found_in(module: ModuleType) -> set[Path]:
+    """The folders in which a top-level module or package lies."""
+    attributes = getattr(module, "__dict__", {})
+    places = list(attributes.get("__path__") or [attributes.get("__file__")])
+    return {Path(place).parent.resolve() for place in places if isinstance(place, str)}
+
+
+@cache
+def namespaces() -> Namespaces:
+    return Namespaces()

@@ -1,0 +1,170 @@
+"""One problem's cases, each with its inputs and bounds. They are made when first needed, and serve all its points."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from bench.devices.interface import Device, NDArray
+from bench.engine import cases, domains
+from bench.engine.cases import DECLARED, EXACT, REDRAWN, Case
+from bench.engine.domains import Domain
+from bench.engine.fills import draw
+from bench.engine.memory import Buffers, numpy_dtype
+from bench.engine.opaque import Arrays, RunKernel
+from bench.engine.reference import Bounds, Learnt, Referee, UnsuitableError
+from bench.errors import BenchError
+from bench.suite.plan import Array, Call, Formula, Point
+
+# From about this many terms, a sum's rounding error could hide the loss of one.
+LONG_SUM = 2048
+# The share of free memory that cases may keep. Those beyond it are made again for each point.
+KEPT_SHARE = 0.4
+# How often a function or a kernel is probed: not at all at first, and more each time that a launch seems wrong.
+NUDGES = (0, 3, 12)
+
+
+@dataclass
+class Trial:
+    """A case made real. `inputs` holds the arrays that differ from the declared ones."""
+
+    case: Case
+    inputs: dict[str, NDArray]
+    bounds: list[Bounds]
+    nudges: int = 0
+
+    @property
+    def nbytes(self) -> int:
+        ends = (end for each in self.bounds for end in (each.low, each.high))
+        return sum(array.nbytes for array in (*self.inputs.values(), *ends))
+
+
+def problem_key(point: Point) -> object:
+    """Points that agree on this share their trials."""
+    outputs = [(array, point.roles[array.name]) for array in point.arrays if array.name in point.judged]
+    return point.expectations, outputs, _redrawn_arrays(point), point.tolerance, point.unit, point.flops
+
+
+def _read(point: Point) -> list[Array]:
+    return list(dict.fromkeys(array for each in point.expectations for array in each.inputs))
+
+
+def _redrawn_arrays(point: Point) -> list[Array]:
+    """A function's arrays belong together, as packed weights do with plain ones, whichever the reference reads."""
+    read = _read(point)
+    return [
+        array
+        for array in point.arrays
+        if (isinstance(array.fill.source, Call) and read) or (array in read and domains.is_random(array))
+    ]
+
+
+class Problem:
+    def __init__(self, device: Device, point: Point, originals: Buffers, run_kernel: RunKernel) -> None:
+        self.key = problem_key(point)
+        self._device = device
+        self._point = point
+        self._originals = {str(array.name): originals[array.name].values() for array in _read(point)}
+        self._run_kernel = run_kernel
+        self._learnt = Learnt()
+        self._room_bytes = KEPT_SHARE * device.free_bytes()
+        self._kept: dict[Case, Trial | None] = {}
+        self._varied = [array for array in _read(point) if domains.is_random(array)]
+        # A mask of all one value is seldom meant to work.
+        self._varied = [array for array in self._varied if array.dtype.kind != "b"] or self._varied
+        referee = self._referee(DECLARED, {})
+        self.declared = Trial(DECLARED, {}, [referee.bounds(each, 0) for each in point.expectations])
+        self._data = {array for array in self._varied if self._is_integer_data(array, referee)}
+
+    def redrawn(self) -> Trial:
+        """New inputs from the same fills; or the declared ones, where the fills give no others."""
+        return self._trial(REDRAWN) or self.declared
+
+    def stressed(self) -> Iterator[Trial]:
+        references = [each.reference for each in self._point.expectations if each.inputs]
+        polynomial = all(isinstance(each, Formula) and domains.is_polynomial(each) for each in references)
+        long_sum = self._learnt.depth > LONG_SUM and not self._point.tolerance.stated
+        for case in (*([EXACT] if long_sum else []), *(cases.POLYNOMIAL_STRESS if polynomial else cases.STRESS)):
+            if trial := self._trial(case):
+                yield trial
+
+    def widen(self, trial: Trial) -> bool:
+        """Probe the functions and kernels among the references further. False if that cannot change the bounds."""
+        point, judging = self._point, trial.case.judging
+        opaque = any(not isinstance(each.reference, Formula) for each in point.expectations)
+        fixed = judging == "exact" or (judging == "plain" and point.tolerance.stated)
+        if not opaque or fixed or trial.nudges == NUDGES[-1]:
+            return False
+        trial.nudges = NUDGES[NUDGES.index(trial.nudges) + 1]
+        trial.bounds = self._bounds(trial.case, trial.inputs, trial.nudges)
+        return True
+
+    def note(self, trial: Trial) -> str:
+        """What a failure in a stress case adds to its reason."""
+        arrays = [array for array in self._varied if array.name in trial.inputs]
+        example = "{uniform: [0, 1]}" if arrays[0].dtype.kind == "f" else "{integers: [1, 100]}"
+        return (
+            f"{trial.case.note}. If the kernel is not meant for those, state a narrower `fill` for "
+            f"{' or '.join(array.name for array in arrays)}, such as {example}"
+        )
+
+    def _trial(self, case: Case) -> Trial | None:
+        if case in self._kept:
+            return self._kept[case]
+        trial = self._make(case)
+        if trial is None or trial.nbytes <= self._room_bytes:
+            self._room_bytes -= trial.nbytes if trial else 0
+            self._kept[case] = trial
+        return trial
+
+    def _make(self, case: Case) -> Trial | None:
+        for inputs in self._candidates(case):
+            try:
+                return Trial(case, inputs, self._bounds(case, inputs, 0)) if inputs else None
+            except (UnsuitableError, BenchError):
+                continue  # A function that refuses these inputs has said that they are outside its domain.
+        return None
+
+    def _candidates(self, case: Case) -> Iterator[dict[str, NDArray]]:
+        """The case's inputs, and then ever smaller ones."""
+        device = self._device
+        if case is REDRAWN:
+            answers: dict[Call, Any] = {}
+            arrays = _redrawn_arrays(self._point)
+            drawn = {array: device.xp.empty(array.shape, numpy_dtype(array.dtype)) for array in arrays}
+            for array, values in drawn.items():
+                draw(device, array, values, answers, again=True)
+            yield {str(array.name): values for array, values in drawn.items()}
+            return
+        levels = range(1 if case is EXACT else domains.LEVELS)
+        for chosen in dict.fromkeys(tuple(self._domain(array, level) for array in self._varied) for level in levels):
+            pairs = zip(self._varied, chosen, strict=True)
+            made = {str(array.name): cases.patterned(device, array, domain, case) for array, domain in pairs}
+            yield {name: values for name, values in made.items() if values is not None}
+
+    def _domain(self, array: Array, level: int) -> Domain:
+        if array in self._data:
+            references = [each.reference for each in self._point.expectations if array in each.inputs]
+            only_moved = all(isinstance(each, Formula) and domains.only_moves(each) for each in references)
+            return domains.integer_domain(array, level, only_moved)
+        if array.dtype.kind == "f" and array.fill.kind == "default":
+            return domains.float_domain(array, level, leading=array == max(self._varied, key=lambda each: each.size))
+        return domains.declared_domain(array)
+
+    def _is_integer_data(self, array: Array, referee: Referee) -> bool:
+        """Whether an integer with no stated fill may leave the default range, which an index may not."""
+        if array.dtype.kind not in "iu" or array.dtype.size == 1 or array.fill.kind != "default":
+            return False
+        return all(
+            array.name not in domains.indices_in(each.reference)
+            if isinstance(each.reference, Formula)
+            else referee.opaque(each).computes_with(array, each)
+            for each in self._point.expectations
+            if array in each.inputs
+        )
+
+    def _referee(self, case: Case, inputs: Arrays) -> Referee:
+        return Referee(self._device, self._point, case, {**self._originals, **inputs}, self._run_kernel, self._learnt)
+
+    def _bounds(self, case: Case, inputs: Arrays, nudges: int) -> list[Bounds]:
+        referee = self._referee(case, inputs)
+        return [referee.bounds(each, nudges) for each in self._point.expectations]
