@@ -24,8 +24,8 @@ _LAUNCHER = Path(__file__).with_name("launcher.cuh").read_text()
 _BEYOND_THE_CARD = re.compile(
     r"uses too much shared data|requires \.target sm_|not supported on \.target|Unsupported gpu architecture"
 )
-# A variable in the PTX that is neither a probe's answer nor a string.
-_VARIABLE = re.compile(r"^(?:\.\w+ )*\.(?:global|const) (?:\.\S+ |\d+ )*(?!bench_)[A-Za-z_]", re.MULTILINE)
+_VARIABLE = re.compile(r"^(?:\.\w+ )*\.(?:global|const) (?:\.\S+ |\d+ )*([A-Za-z_][\w$]*)", re.MULTILINE)
+_OPERAND = re.compile(r"(?:\[|, )([A-Za-z_][\w$]*)[];+]")
 
 
 @dataclass(frozen=True)
@@ -92,8 +92,13 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
     ptx = (folder / "kernel.ptx").read_text()
     found = signature.read_signature(ptx, variant)
     resources = read_resources(compiler, found.symbol, log, ptx) if found.symbol else None
-    traits = variant.index, bool(launchers), bool(_VARIABLE.search(ptx))
+    traits = variant.index, bool(launchers), _uses_variables(ptx)
     return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, *traits)
+
+
+def _uses_variables(ptx: str) -> bool:
+    """NVRTC also lists every constexpr as a variable, but no instruction names those."""
+    return not set(_VARIABLE.findall(ptx)).isdisjoint(_OPERAND.findall(ptx))
 
 
 def _errors(log: str) -> list[str]:

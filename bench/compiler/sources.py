@@ -46,7 +46,7 @@ class Sources:
     def variant_digest(self, variant: Variant) -> str:
         """Covers the source, the headers that it may include, and how it is compiled; but no path."""
         if variant not in self._variants:
-            headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self._closure(variant)]
+            headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self.files_of(variant)]
             self._variants[variant] = digest(headers, replace(variant, source=Path(), include=(), program=()))
         return self._variants[variant]
 
@@ -60,8 +60,8 @@ class Sources:
             files += [module for module in dict.fromkeys(named) if module not in files and module.is_file()]
         return self._modules.setdefault(path, digest([self.read(file) for file in files]))
 
-    def _closure(self, variant: Variant) -> list[Path]:
-        """Errs on the side of too many: an #include that an #if turns off still counts."""
+    def files_of(self, variant: Variant) -> list[Path]:
+        """The source and its headers. Errs on the side of too many: an #include that an #if turns off still counts."""
         folders = include_folders(variant)
         files = dict.fromkeys([variant.source, *_resolve(_PRE_INCLUDE.findall(" ".join(variant.options)), folders)])
         pending = list(files)

@@ -57,6 +57,9 @@ class Timer(Protocol):
     def empty(self) -> None:
         """Queue a kernel that does nothing."""
 
+    def touch(self, data: NDArray) -> None:
+        """Queue something that reads these bytes into L2."""
+
     def evict(self) -> None:
         """Queue something that pushes everything else out of L2."""
 

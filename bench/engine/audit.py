@@ -2,6 +2,7 @@
 
 import itertools
 from functools import partial
+from statistics import median
 
 from bench.engine import compare
 from bench.engine.domains import is_random
@@ -9,6 +10,7 @@ from bench.engine.memory import replicate
 from bench.engine.problem import Problem, Trial
 from bench.engine.ranges import nvtx_range
 from bench.engine.sampling import Sampler
+from bench.engine.schedule import EVENT_US
 from bench.engine.timing import Stopwatch
 from bench.engine.verify import check_outputs
 from bench.errors import PointError
@@ -21,7 +23,8 @@ TIMED = (
 # A launch that repeats the last one has skipped work if that one took this factor, and then this many µs, longer.
 SKIP_FACTOR = 1.25
 SKIP_US = 3
-SKIP_ROUNDS = 6
+# So many rounds in a row are no chance, even on a card that is shared.
+SKIP_ROUNDS = 20
 # In elements. It keeps a copy aligned, and is odd so that turns soon reach every such place.
 ROLL_STEP = 16 * 1021
 _turns = itertools.count(1)
@@ -42,7 +45,7 @@ def measure_and_audit(stopwatch: Stopwatch, sampler: Sampler, problem: Problem, 
                 # Some of its work is not on our stream, or not in the graph. Waiting after each call counts all of it.
                 stopwatch.batches.method = "synchronous"
                 continue
-            _compare_with_repeat(stopwatch, problem)
+            _compare_with_repeat(stopwatch, problem, measurement.time_us or 0)
         return measurement
 
 
@@ -73,29 +76,33 @@ def _replay(stopwatch: Stopwatch, problem: Problem, trial: Trial) -> None:
         check_outputs(device, problem, trial, each)
 
 
-def _compare_with_repeat(stopwatch: Stopwatch, problem: Problem) -> None:
+def _compare_with_repeat(stopwatch: Stopwatch, problem: Problem, sampled_us: float) -> None:
     """Samples repeat the same inputs, and leave the outputs standing. Work that notices either would read low."""
     device, point, working = stopwatch.device, stopwatch.point, stopwatch.working
     stopwatch.sampled = None
+    # Poisoning an array on the host would change what the host's caches hold.
+    on_card = {name: buffer for name, buffer in working.items() if buffer.array.memory == "device"}
     launch = partial(stopwatch.job.bind(working, 1).launch, 0)
 
     def load(turn: int, poisoning: bool) -> None:
         _load_rolled(stopwatch, turn)
         if poisoning:
-            compare.prepare(device, point, working, {}, problem.declared.bounds)
+            compare.prepare(device, point, on_card, {}, problem.declared.bounds)
         stopwatch.job.stage(working)
         stopwatch.timer.evict()
 
     first_us, again_us = [], []
     for turn in itertools.islice(_turns, SKIP_ROUNDS):
         first_us.append(stopwatch.batches.single_us(launch, partial(load, turn, poisoning=True)))
+        if first_us[-1] <= SKIP_FACTOR * sampled_us + EVENT_US + SKIP_US:
+            return
         again_us.append(stopwatch.batches.single_us(launch, partial(load, turn, poisoning=False)))
-        if min(first_us) <= SKIP_FACTOR * min(again_us) + SKIP_US:
+        if first_us[-1] <= SKIP_FACTOR * again_us[-1] + SKIP_US:
             return
     raise PointError(
         "wrong_result",
-        f"it takes {min(first_us):.1f} µs on new inputs and {min(again_us):.1f} µs when run on them again, so it skips "
-        "work that it has done before",
+        f"it takes {median(first_us):.1f} µs on new inputs and {median(again_us):.1f} µs when run on them again, so it "
+        "skips work that it has done before",
     )
 
 

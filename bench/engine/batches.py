@@ -1,6 +1,7 @@
 """How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
 
 import itertools
+import statistics
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -19,6 +20,8 @@ GRAPH_PENALTY = 1.1
 HOST_BUDGET_US = 5000
 # Host time to queue what comes before a sample: an eviction, or the copies that restore its inputs.
 PREPARING_US = 30
+# A lead of one launch or none is short beside this many.
+SHORT_LEAD = 8
 # The resolution of events. A difference of two times is never reported as less.
 TICK_US = 0.032
 
@@ -115,12 +118,20 @@ class Batches:
         self._sample = works[1], host_us
         if not self.queued:
             self._device.synchronize()
-            return self._run(works[1], before and self._finishing(before), warmups, samples, 0, layout.total)
-        turns = itertools.cycle(works)
-        each = (host_us + self.host_us * layout.lead * bool(host_us)) / 2, (layout.lead + layout.total) / 2
-        batch = self._gated(lambda: next(turns)(), before, 2 * warmups, 2 * samples, *each)
-        pairs = zip(batch.times_us[::2], batch.times_us[1::2], strict=True)
-        return replace(batch, times_us=[max(whole - lead, TICK_US) for lead, whole in pairs])
+            return self._run(
+                works[1], before and self._finishing(before), warmups, samples, 0, (warmups + samples) * layout.total
+            )
+        # A lead that is short beside the sample need not be measured as often.
+        leads = samples if layout.lead > 1 or layout.launches < SHORT_LEAD else 1
+        order = [works[1]] * warmups + [works[1], works[0]] * leads + [works[1]] * (samples - leads)
+        turns, launches = itertools.cycle(order), (warmups + samples) * layout.total + leads * layout.lead
+        # An eviction keeps the GPU busy for longer than the host takes to queue what follows.
+        each_us = host_us * launches / layout.total / len(order) + (0 if layout.cold else PREPARING_US)
+        batch = self._gated(lambda: next(turns)(), before, warmups, samples + leads, each_us, launches)
+        times_us = list(zip(order[warmups:], batch.times_us, strict=True))
+        lead_us = statistics.median(time_us for work, time_us in times_us if work is works[0])
+        wholes_us = [time_us for work, time_us in times_us if work is works[1]]
+        return replace(batch, times_us=[max(whole_us - lead_us, TICK_US) for whole_us in wholes_us])
 
     def replay(self, before: Action, after: Action) -> None:
         """The last sample's work once more. `before` waits behind the gate too, and `after` follows with no pause."""
@@ -144,10 +155,10 @@ class Batches:
         warmups: int = 0,
         samples: int = 1,
         host_us: float = 0,
-        launches: float = 1,
+        launches: int = 0,
     ) -> Batch:
-        """Hold the GPU back until the host has queued everything, with a longer gate if the host was late."""
-        gate_us = GATE_US + 1.5 * (host_us + (PREPARING_US if before else 0)) * (warmups + samples)
+        """Hold the GPU back until the host is sure to stay ahead of it, with a longer gate if the host was late."""
+        gate_us = GATE_US + 1.5 * ((PREPARING_US if before else 0) + host_us * (warmups + samples))
         for attempt in range(GATE_TRIES):
             batch = self._run(work, before, warmups, samples, min(gate_us * 4**attempt, MAX_GATE_US), launches)
             if not batch.late:
@@ -155,10 +166,9 @@ class Batches:
         return batch
 
     def _run(
-        self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float, launches: float
+        self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float, launches: int
     ) -> Batch:
-        """`launches` is the mean number in one call of `work`."""
-        with nvtx_range("launches", payload=round((warmups + samples) * launches)):
+        with nvtx_range("launches", payload=launches):
             return self._timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
 
     def _finishing(self, work: Action) -> Action:

@@ -148,8 +148,6 @@ STRESS = (
     Case("on inputs that are all positive", "stress", positive),
     WIDE,
 )
-# Random values tell one polynomial from another. What is left to find is a term too small to see, and an overflow.
-POLYNOMIAL_STRESS = (LONE_ENDS, WIDE)
 
 
 def patterned(device: Device, array: Array, domain: Domain, case: Case) -> NDArray | None:

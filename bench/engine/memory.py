@@ -16,7 +16,7 @@ GUARD_BYTES = 2**20
 # What cudaMalloc gives in practice.
 ALIGNMENT = 512
 # Elements worked on at a time, which bounds the temporaries in double precision.
-CHUNK = 2**24
+CHUNK = 2**22
 
 
 def numpy_dtype(dtype: Dtype) -> np.dtype[Any]:

@@ -82,8 +82,13 @@ class Problem:
     def stressed(self) -> Iterator[Trial]:
         references = [each.reference for each in self._point.expectations if each.inputs]
         polynomial = all(isinstance(each, Formula) and domains.is_polynomial(each) for each in references)
-        long_sum = self._learnt.depth > LONG_SUM and not self._point.tolerance.stated
-        for case in (*([EXACT] if long_sum else []), *(cases.POLYNOMIAL_STRESS if polynomial else cases.STRESS)):
+        chosen = [EXACT] if self._learnt.depth > LONG_SUM and not self._point.tolerance.stated else []
+        if not polynomial:
+            chosen += cases.STRESS
+        else:
+            # Random values tell one polynomial from another. What is left is a term too small to see, and an overflow.
+            chosen += [cases.LONE_ENDS, cases.WIDE] if self._learnt.depth > 1 else [cases.WIDE]
+        for case in chosen:
             if trial := self._trial(case):
                 yield trial
 

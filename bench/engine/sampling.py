@@ -46,10 +46,10 @@ class Sampler:
         self._rest = rest
         self._usual_mhz = 0.0
 
-    def sample(self, take: TakeBatch, timing: Timing, sample_us: float) -> Samples:
+    def sample(self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True) -> Samples:
         samples = Samples()
         rests = [] if timing.sustain else list(RESTS_S)
-        warmups = timing.warmup if timing.warmup is not None else int(sample_us < VERY_LONG_US)
+        warmups = timing.warmup if timing.warmup is not None else int(warm_up and sample_us < VERY_LONG_US)
         deadline = time.monotonic() + PATIENCE_S
         for turn in range(MAX_ALLOCATIONS):
             if timing.repeats:

@@ -13,7 +13,7 @@ MAX_LAUNCHES = 128
 VERY_LONG_US = 5000
 # In multiples of L2: what has to pass through it before write-backs are steady, and what is timed after that.
 LEAD_TURNOVERS = 2
-TIMED_TURNOVERS = 4
+TIMED_TURNOVERS = 6
 # Below this share of DRAM's bandwidth, write-backs find it idle and cost nothing.
 BUSY_SHARE = 0.1
 # The share of L2 that surely stays in it.
@@ -60,18 +60,18 @@ def warm_layout(kernel_us: float, renewed: dict[str, int], gpu: Gpu, most_launch
 
 
 def cold_layout(
-    kernel_us: float, footprint_bytes: int, renewed: tuple[str, ...], gpu: Gpu, most_launches: int, with_lead: bool
+    kernel_us: float, footprint_bytes: int, renewed: tuple[str, ...], gpu: Gpu, most_launches: int, queued: bool
 ) -> Layout:
     """The eviction makes launches cold, whatever they touch. Bytes only size the lead, which fills L2 with writes."""
     launches = _power_of_two(SAMPLE_US / kernel_us)
-    if not with_lead or not footprint_bytes or kernel_us > VERY_LONG_US:
+    if not queued or kernel_us > VERY_LONG_US:
         return Layout(min(launches, most_launches), 0, True, renewed)
     # A launch cannot touch more than DRAM delivers in its time, however large its arrays are.
     deliverable = kernel_us * 1e3 * (gpu.peak_gb_per_s or GUESSED_GB_PER_S)
     touched = footprint_bytes if footprint_bytes <= 2 * deliverable else _power_of_two(deliverable)
     lead = math.ceil(LEAD_TURNOVERS * gpu.l2_bytes / touched)
     if touched < BUSY_SHARE * deliverable or lead > MAX_LAUNCHES // 2:
-        lead = int(launches > 1)  # Only to bring the code into the SMs' caches.
+        lead = int(kernel_us < SAMPLE_US)  # Only to bring the code into the SMs' caches.
     lead = min(lead, most_launches // 2)
     launches = min(launches, math.ceil(TIMED_TURNOVERS * gpu.l2_bytes / touched), most_launches - lead)
     return Layout(max(launches, 1), lead, True, renewed)

@@ -48,7 +48,8 @@ class Stopwatch:
         self.originals = originals
         self.working = working
         self.batches = Batches(device, timer, point.timing.launch)
-        self.layout = Layout(1, 0, point.timing.cache == "cold", used_up(device, point, working, originals))
+        cold = point.timing.cache == "cold" and bool(point.arrays)
+        self.layout = Layout(1, 0, cold, used_up(device, point, working, originals))
         self.sampled: tuple[Buffers, Bound] | None = None
         self._held = 0
         self._replacements = arenas.replacements
@@ -60,7 +61,8 @@ class Stopwatch:
             self.layout = self._lay_out(kernel_us)
             self._sustain()
         with nvtx_range("measure"):
-            samples = sampler.sample(self._take, self.point.timing, kernel_us * self.layout.launches)
+            sample_us = kernel_us * (self.layout.total + self.layout.lead)
+            samples = sampler.sample(self._take, self.point.timing, sample_us, self._needs_warm_up)
         wall_s = time.perf_counter() - started
         counted = self.layout.launches if self.batches.queued else self.layout.total
         samples_us = tuple(round(time_us / counted, 4) for time_us in samples.times_us)
@@ -79,6 +81,11 @@ class Stopwatch:
             empty_kernel_us=round(self.timer.empty_kernel_us(), 3),
         )
 
+    @property
+    def _needs_warm_up(self) -> bool:
+        """A cold sample starts from an emptied L2 whatever came before it, and brings its own lead."""
+        return not (self.layout.cold and self.batches.queued)
+
     def _pilot_us(self) -> float:
         self._restore(self.working, [name for name, role in self.point.roles.items() if role != "out"])
         self.job.stage(self.working)
@@ -93,7 +100,7 @@ class Stopwatch:
             return warm_layout(kernel_us, {name: self.working[name].array.nbytes for name in renewed}, gpu, most)
         footprint = self.point.footprint_bytes
         fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // max(footprint, 1), 2)
-        return cold_layout(kernel_us, footprint, renewed, gpu, min(most, fitting), with_lead=self.batches.queued)
+        return cold_layout(kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
 
     def _sustain(self) -> None:
         deadline = time.monotonic() + self.point.timing.sustain
@@ -139,10 +146,16 @@ class Stopwatch:
     def _preparing(self, buffers: Buffers) -> Callable[[], None] | None:
         """What comes before each sample, if anything does."""
         layout = self.layout
+        # Renewing may push a warm point's other arrays out of L2.
+        fits = not layout.cold and self.point.footprint_bytes <= self.device.gpu.l2_bytes
+        others = (buffer for name, buffer in buffers.items() if name not in layout.renewed)
+        displaced = [buffer for buffer in others if fits and buffer.array.memory == "device"]
 
         def before() -> None:
             self._restore(buffers, layout.renewed)
             if layout.cold:
                 self.timer.evict()
+            for buffer in displaced:
+                self.timer.touch(buffer.data())
 
         return before if layout.cold or layout.renewed else None

@@ -6,6 +6,9 @@ from bench.compiler.cache import digest
 from bench.compiler.sources import Sources
 from bench.suite.plan import Array, Call, Formula, OtherKernel, Point, Work
 
+# Rises when the checks grow stricter, so that a resumed run does not keep what only the earlier ones passed.
+CHECKING = 2
+
 
 def problem_hash(point: Point, sources: Sources) -> str:
     """What is being asked. Times under different problem hashes cannot be compared."""
@@ -17,7 +20,7 @@ def code_hash(point: Point, sources: Sources) -> str:
     """All else that could change the point's record."""
     expectations = [(_source(each.output, sources), _source(each.reference, sources)) for each in point.expectations]
     scratch = [_array(array, sources) for array in point.arrays if point.roles[array.name] == "scratch"]
-    claims = point.roles, point.tolerance, point.unit, point.flops, point.bytes
+    claims = CHECKING, point.roles, point.tolerance, point.unit, point.flops, point.bytes
     return digest(_work(point.work, sources), expectations, scratch, claims, point.timing)[:16]
 
 

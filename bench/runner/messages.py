@@ -13,11 +13,3 @@ class Task:
     point: Point
     binaries: Binaries
     mode: Mode
-
-
-@dataclass(frozen=True)
-class Running:
-    """The user's kernel has started, or has stopped. `note` says on which inputs."""
-
-    now: bool
-    note: str = ""

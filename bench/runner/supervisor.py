@@ -14,11 +14,13 @@ from bench.devices.choice import Target
 from bench.engine.points import Outcome
 from bench.errors import BenchError
 from bench.records import Conditions
-from bench.runner.messages import Running, Task
+from bench.runner.activity import Activity
+from bench.runner.messages import Task
 
 # For starting, filling inputs and making a reference: none of that counts against a point's own timeout.
 PREPARATION_LIMIT_S = 900
 EXIT_LIMIT_S = 30
+POLL_S = 0.05
 STDERR = 2
 # Blocking launches would put the host inside every sample. The others would change what fp32 and TF32 mean.
 IGNORED_VARIABLES = ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
@@ -45,7 +47,8 @@ class Worker:
         environment = {"CUPY_NVRTC_USE_PCH": "1"} | environment | python_path()
         if target.emulated:
             environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
-        descriptors = (theirs.fileno(), lifeline)
+        self.activity = Activity()
+        descriptors = (theirs.fileno(), lifeline, self.activity.descriptor)
         # Its own process group keeps Ctrl-C for the supervisor. What kernels print is not data, so it goes to stderr.
         self.process = subprocess.Popen(
             [*wrapper, sys.executable, "-P", "-m", "bench.runner.worker", *map(str, descriptors)],
@@ -57,6 +60,7 @@ class Worker:
         )
         theirs.close()
         os.close(lifeline)
+        os.close(self.activity.descriptor)
         self.connection.send(target)
 
     def stop(self, gently: bool) -> None:
@@ -71,6 +75,10 @@ class Worker:
             self.process.wait(EXIT_LIMIT_S)
         self.connection.close()
         os.close(self._lifeline)
+
+    def lost(self, status: str, cause: str) -> Outcome:
+        """Names the inputs that the kernel was running on, unless they were the declared ones."""
+        return Outcome(status, "; ".join(filter(None, [cause, self.activity.read()[2]])))
 
     def cause_of_death(self) -> str:
         code = self.process.wait()
@@ -91,7 +99,6 @@ class Supervisor:
         self._wrapper = wrapper
         self._worker: Worker | None = Worker(target, wrapper)
         self._conditions: Conditions | None = None
-        self._note = ""
 
     def __enter__(self) -> Self:
         return self
@@ -126,12 +133,13 @@ class Supervisor:
         return self._worker, self._conditions
 
     def run(self, task: Task, retry: bool = True) -> Outcome:
-        (worker, _), self._note = self._ready(), ""
+        worker, _ = self._ready()
+        worker.activity.mark(running=False)
         try:
             worker.connection.send(task)
             outcome = self._await(worker, task)
         except (EOFError, ConnectionError):
-            outcome = self._lost("crashed", worker.cause_of_death())
+            outcome = worker.lost("crashed", worker.cause_of_death())
             if retry and -worker.process.returncode in (signal.SIGKILL, signal.SIGTERM):
                 # No kernel sends these. If a scheduler is ending the whole job, the point must not be blamed.
                 self.stop(gently=False)
@@ -143,24 +151,18 @@ class Supervisor:
             self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
 
-    def _lost(self, status: str, cause: str) -> Outcome:
-        """With the inputs that the kernel was last given, unless they were the declared ones."""
-        return Outcome(status, "; ".join(filter(None, [cause, self._note])))
-
     def _await(self, worker: Worker, task: Task) -> Outcome:
-        timing, running = task.point.timing, False
+        timing = task.point.timing
         while True:
-            if not worker.connection.poll(
-                min(timing.timeout + timing.sustain, 10**6) if running else PREPARATION_LIMIT_S
-            ):
-                if running:
-                    return self._lost(
+            while not worker.connection.poll(POLL_S):
+                elapsed_s, running, _ = worker.activity.read()
+                if running and elapsed_s > timing.timeout + timing.sustain:
+                    return worker.lost(
                         "timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more"
                     )
-                return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
+                if not running and elapsed_s > PREPARATION_LIMIT_S:
+                    return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
             match worker.connection.recv():
-                case Running(now, note):
-                    running, self._note = now, note
                 case Conditions() as conditions:
                     self._conditions = conditions
                 case BenchError() as error:

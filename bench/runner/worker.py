@@ -3,8 +3,7 @@
 import os
 import sys
 import threading
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
 from bench.devices.choice import open_device
@@ -12,22 +11,15 @@ from bench.engine.functions import describe
 from bench.engine.points import Engine, Outcome
 from bench.engine.ranges import nvtx_range
 from bench.errors import BenchError
-from bench.runner.messages import Running, Task
+from bench.runner.activity import Activity
+from bench.runner.messages import Task
 from bench.suite.plan import Call
 
 
-def serve(connection: Connection) -> None:
-    @contextmanager
-    def watch(note: str) -> Iterator[None]:
-        connection.send(Running(now=True, note=note))
-        try:
-            yield
-        finally:
-            connection.send(Running(now=False))
-
+def serve(connection: Connection, activity: Activity) -> None:
     device = open_device(connection.recv())
     connection.send(conditions := device.conditions())
-    engine = Engine(device, watch)
+    engine = Engine(device, activity.running)
     with ExitStack() as suite_range:
         suite = None
         while task := connection.recv():
@@ -57,11 +49,11 @@ def _exit_with_supervisor(lifeline: int) -> None:
 
 
 def main() -> None:
-    channel, lifeline = map(int, sys.argv[1:])
+    channel, lifeline, shared = map(int, sys.argv[1:])
     threading.Thread(target=_exit_with_supervisor, args=(lifeline,), daemon=True).start()
     connection = Connection(channel)
     try:
-        serve(connection)
+        serve(connection, Activity(shared))
     except BenchError as error:
         connection.send(error)
     except (EOFError, ConnectionError):

@@ -51,7 +51,7 @@ KERNEL(votes) {
 }
 KERNEL(atomics) {
     __shared__ int top, sum;
-    if (threadIdx.x == 0) top = sum = 0;
+    if (threadIdx.x == 0) top = -1 << 30, sum = 0;
     __syncthreads();
     atomicMax(&top, x[I]);
     int seen = sum, before;

@@ -29,15 +29,15 @@ def scripted(times, clocks=(2000,)):
 
 
 @given(st.floats(1, 1e6), st.integers(0, 2**34), st.integers(1, 128), st.booleans())
-def test_no_two_cold_launches_share_a_copy(kernel_us, footprint, most, with_lead):
-    layout = cold_layout(kernel_us, footprint, (), H100, most, with_lead)
+def test_no_two_cold_launches_share_a_copy(kernel_us, footprint, most, queued):
+    layout = cold_layout(kernel_us, footprint, (), H100, most, queued)
     assert 1 <= layout.launches <= layout.total == layout.copies("x") <= most
 
 
 @pytest.mark.parametrize("footprint", [2**24, 2**28, 2**34])
 def test_a_lead_fills_l2_however_little_of_the_arrays_is_touched(footprint):
     """16 MiB take 6.7 µs."""
-    assert cold_layout(6.7, footprint, (), H100, 128, with_lead=True).lead * 2**24 >= H100.l2_bytes
+    assert cold_layout(6.7, footprint, (), H100, 128, queued=True).lead * 2**24 >= H100.l2_bytes
 
 
 @given(st.floats(1, 1e4), st.integers(1, 2**30))

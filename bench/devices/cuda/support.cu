@@ -22,12 +22,12 @@ extern "C" __global__ void bench_spin(unsigned long long ns, double* mhz) {
     *mhz = now > start ? 1e3 * (last - first) / (now - start) : 0.0;
 }
 
-// Reads a buffer several times the size of L2. Writing it would leave dirty lines for the next kernel to pay for.
-extern "C" __global__ void bench_evict(const uint4* buffer, unsigned long long count, unsigned* never) {
+// The store is there only to keep the load, and does no harm: it goes where the next spin kernel will overwrite it.
+extern "C" __global__ void bench_read(const uint4* buffer, unsigned long long count, unsigned* sink) {
     unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
     if (i >= count) return;
-    uint4 zeros = buffer[i];
-    if (zeros.x | zeros.y | zeros.z | zeros.w) *never = 1;
+    uint4 values = buffer[i];
+    if ((values.x ^ values.y ^ values.z ^ values.w) == 0x9e3779b9) *sink = 1;
 }
 
 // SplitMix64 of each index: the same values on every card.

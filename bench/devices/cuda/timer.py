@@ -10,7 +10,7 @@ from cuda.bindings import driver as cu
 
 from bench.devices.cuda.driver import check
 from bench.devices.cuda.support import Support
-from bench.devices.interface import Action, Batch
+from bench.devices.interface import Action, Batch, NDArray
 from bench.hardware.architectures import L2_TURNOVERS
 from bench.records import Gpu
 
@@ -146,9 +146,13 @@ class CudaTimer:
     def empty(self) -> None:
         self._support.launch("empty", 1)
 
+    def touch(self, data: NDArray) -> None:
+        if vectors := data.size // 16:
+            self._support.launch("read", vectors, data, vectors, self._mhz)
+
     def evict(self) -> None:
-        vectors = self._evictor.size // 16
-        self._support.launch("evict", vectors, self._evictor, vectors, self._mhz)
+        """By reading: writing would leave dirty lines for the next kernel to pay for."""
+        self.touch(self._evictor)
 
     def await_quiet(self) -> None:
         """The driver wipes freed memory in the background, which takes a sixth of DRAM's bandwidth while it lasts."""
