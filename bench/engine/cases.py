@@ -14,6 +14,7 @@ from bench.suite.plan import Array
 
 # An axis this short is all ends.
 SHORT_AXIS = 4
+RANK_SHARES = (1, 0.5, 0.3)
 # From the largest magnitude to the smallest, in powers of two. In fp16 the smallest one's square is still normal.
 OCTAVES = 17.5
 FP16_OCTAVES = 14.5
@@ -23,13 +24,14 @@ FAINT = 2.0**-20
 
 
 class Stretch:
-    """Part of one array, as a pattern sees it. All values are doubles."""
+    """Part of one array, as a pattern sees it. All values are doubles. `rank` is the array's place among the inputs."""
 
-    def __init__(self, device: Device, array: Array, domain: Domain, part: slice, seed: int) -> None:
+    def __init__(self, device: Device, array: Array, domain: Domain, rank: int, part: slice, seed: int) -> None:
         self.xp = device.xp
         self.array = array
         self.domain = domain
         self.noise = device.uniform(part.stop - part.start, seed)
+        self._rank = rank
         self._part = part
 
     def flat(self) -> NDArray:
@@ -54,11 +56,17 @@ class Stretch:
         return (values - domain.nearest_zero) * (scale * (1 - least) + least) + domain.nearest_zero
 
     def growth(self, octaves: float) -> NDArray:
-        """A scale that doubles `octaves` times along the array, and is 1 over its last eighth."""
+        """A scale that doubles `octaves` times, to 1 for the array's last eighth. Every other input runs backwards."""
         if self.domain.whole:
             octaves = math.log2(max(abs(self.domain.low), abs(self.domain.high), 1))
-        left = self.xp.maximum(1 - (self.flat() + 1) * (8 / 7 / self.array.size), 0.0)
-        return self.xp.exp2(left * -octaves)
+        passed = self.flat() * -1 + self.array.size if self._rank % 2 else self.flat() + 1
+        return self.xp.exp2(self.xp.minimum(passed * (8 / 7 / self.array.size) + -1, 0.0) * octaves)
+
+    def reach(self, limit: float) -> tuple[float, float]:
+        """The domain within `limit`, narrowed by rank so that the patterns of two inputs do not cancel."""
+        share, zero = 1 if self.domain.whole else RANK_SHARES[self._rank % len(RANK_SHARES)], self.domain.nearest_zero
+        low, high = (zero + (end - zero) * share for end in self.domain.within(limit))
+        return low, high
 
     def with_ends(self, rest: NDArray, first: float, last: float, middle: float) -> NDArray:
         """`rest`, with `first` and `last` in its corners. The other ends of each axis are a little nearer `middle`."""
@@ -73,7 +81,7 @@ def trends(stretch: Stretch) -> NDArray:
     # Curved, so that the two halves differ in their spread as well as in their mean.
     positions = stretch.positions()
     ramp = sum(position * position for position in positions) / len(positions)
-    return stretch.between(*stretch.domain.within(stretch.domain.usual), 0.75 * ramp + 0.25 * stretch.noise)
+    return stretch.between(*stretch.reach(stretch.domain.usual), 0.75 * ramp + 0.25 * stretch.noise)
 
 
 def lone_ends(stretch: Stretch) -> NDArray:
@@ -82,16 +90,16 @@ def lone_ends(stretch: Stretch) -> NDArray:
     The ends are no larger than the default fill's values, so that they saturate nothing on the way to that sum.
     """
     domain = stretch.domain
-    low, high = domain.within(domain.usual if domain.whole or math.isinf(domain.usual) else 1)
+    low, high = stretch.reach(domain.usual if domain.whole or math.isinf(domain.usual) else 1)
     rest = stretch.quiet(stretch.between(low, high, stretch.noise), FAINT / math.sqrt(stretch.array.size))
     far = high if high >= -low else low
-    return stretch.with_ends(rest, far + (domain.nearest_zero - far) / 16, far, domain.nearest_zero)
+    return stretch.with_ends(rest, far + (domain.nearest_zero - far) / 4, far, domain.nearest_zero)
 
 
 def extreme_ends(stretch: Stretch, rising: bool) -> NDArray:
     domain = stretch.domain
-    rest = stretch.between(*domain.within(domain.usual), 0.25 + stretch.noise / 2)
-    low, high = domain.within(domain.spike)
+    rest = stretch.between(*stretch.reach(domain.usual), 0.25 + stretch.noise / 2)
+    low, high = stretch.reach(domain.spike)
     return stretch.with_ends(rest, *((low, high) if rising else (high, low)), (low + high) / 2)
 
 
@@ -136,7 +144,8 @@ class Case:
 
 DECLARED = Case("", "plain")
 REDRAWN = Case("on new inputs from the same fills, though right on the first ones", "plain")
-WIDE = Case("on inputs whose magnitude grows from tiny to large", "stress", wide)
+WIDE = Case("on inputs whose magnitude runs from tiny to large", "stress", wide)
+NEGATIVE = Case("on inputs that are all negative", "stress", negative)
 LONE_ENDS = Case("on inputs that are tiny but for the first and last along each axis", "sparse", lone_ends)
 EXACT = Case("on inputs of +1 and -1 (or 0 and 1), whose sums are exact", "exact", units)
 STRESS = (
@@ -144,19 +153,21 @@ STRESS = (
     LONE_ENDS,
     Case("on inputs with the lowest value first and the highest last", "stress", partial(extreme_ends, rising=True)),
     Case("on inputs with the highest value first and the lowest last", "stress", partial(extreme_ends, rising=False)),
-    Case("on inputs that are all negative", "stress", negative),
-    Case("on inputs that are all positive", "stress", positive),
     WIDE,
+    NEGATIVE,
+    Case("on inputs that are all positive", "stress", positive),
 )
 
 
-def patterned(device: Device, array: Array, domain: Domain, case: Case) -> NDArray | None:
+def patterned(device: Device, array: Array, domain: Domain, rank: int, case: Case) -> NDArray | None:
     """The array's values in a case, or None if that leaves it as it is."""
     assert case.pattern
     xp, values = device.xp, device.xp.empty(array.size, numpy_dtype(array.dtype))
     top = domain.high if case is EXACT else domain.top(array.dtype)
     for part in chunks(array.size):
-        drawn = case.pattern(Stretch(device, array, domain, part, seed_of(str(array.name), part.start, case.note)))
+        drawn = case.pattern(
+            Stretch(device, array, domain, rank, part, seed_of(str(array.name), part.start, case.note))
+        )
         if drawn is None:
             return None
         inside = xp.minimum(xp.maximum(drawn, float(domain.low)), float(top))

@@ -206,6 +206,8 @@ class CallJob(Job):
         except (MemoryError, PointError):
             raise
         except Exception as error:
+            if type(error).__name__ == "OutOfMemoryError":  # PyTorch's is a RuntimeError.
+                raise MemoryError from None
             cause = functions.describe(error, self._call.function.path)
             if self._device.emulated:
                 if isinstance(error, AttributeError) and isinstance(error.obj, memoryview):

@@ -12,6 +12,9 @@ from types import ModuleType
 from bench.compiler.cache import digest
 from bench.engine.settings import Settings, Snapshot
 
+# These cannot be loaded twice, wherever they come from.
+FRAMEWORKS = {"torch", "triton", "cupy", "numba", "numpy"}
+
 
 @dataclass
 class Namespace:
@@ -67,11 +70,20 @@ class Namespaces:
         self._earlier_modules = set(sys.modules)
         if path not in self._all:
             assert path
-            self._all[path] = Namespace(self._search_path(path.parent))
+            self._all[path] = Namespace(self._search_path(path.parent), self._shared(path.parent))
         entering, self._current = self._all[path], path
         sys.path[:] = entering.search_path
         sys.modules.update(entering.modules)
         self.settings.write(entering.settings)
+
+    def _shared(self, folder: Path) -> dict[str, ModuleType]:
+        """PyTorch lets an operator be registered only once, so a neighbour that does that is not loaded again."""
+        shared: dict[str, ModuleType] = {}
+        for modules in (namespace.modules for namespace in self._all.values()):
+            once = {_package(name) for name, module in modules.items() if _registers_operators(module)}
+            here = {package for package in once if folder in _found_in(modules[package])}
+            shared |= {name: module for name, module in modules.items() if _package(name) in here}
+        return shared
 
     def _search_path(self, folder: Path) -> list[str]:
         """A neighbour does not hide an installed package, nor does a file in the current folder hide a neighbour."""
@@ -86,11 +98,7 @@ class Namespaces:
         folders = {self._current.parent, *(Path(entry).resolve() for entry in added)}
         new = sys.modules.keys() - self._earlier_modules
         packages = {name for name in new if "." not in name and not folders.isdisjoint(_found_in(sys.modules[name]))}
-        return [name for name in new if name.partition(".")[0] in packages - _FRAMEWORKS]
-
-
-# These cannot be loaded twice, wherever they come from.
-_FRAMEWORKS = {"torch", "triton", "cupy", "numba", "numpy"}
+        return [name for name in new if _package(name) in packages - FRAMEWORKS]
 
 
 def _found_in(module: ModuleType) -> set[Path]:
@@ -98,6 +106,15 @@ def _found_in(module: ModuleType) -> set[Path]:
     attributes = getattr(module, "__dict__", {})
     places = list(attributes.get("__path__") or [attributes.get("__file__")])
     return {Path(place).parent.resolve() for place in places if isinstance(place, str)}
+
+
+def _package(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def _registers_operators(module: ModuleType) -> bool:
+    file = Path(getattr(module, "__file__", None) or "")
+    return file.suffix == ".py" and file.is_file() and b"torch.library" in file.read_bytes()
 
 
 @cache

@@ -5,6 +5,7 @@ much when the inputs are nudged may be off by much, and one that does not, such 
 """
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
@@ -25,8 +26,8 @@ RunKernel = Callable[[OtherKernel, Arrays], Arrays]
 
 # The reference may hide a sum along any axis, up to about this long.
 HIDDEN_DEPTH = 4096
-# An element may be off by this many times the most that a nudge moved it.
-NUDGE_GAIN = 2
+# In a stress case, an element may be off by this many times the most that a nudge moved any.
+STRESS_GAIN = 2
 # Formulas such as 1 + erf(x) lose a few roundings of 1 in fp32, however small their result.
 LOST_STEPS = 8
 
@@ -68,9 +69,12 @@ class OpaqueReference:
                 # Products of inputs may cancel on the way, in a manner that no nudge shows. Other signs undo that.
                 flipped = self._probes(expectation, names, nudges, lambda noise: xp.where(noise < 0.5, -1.0, 1.0))
                 terms = self._most(value, flipped)
-                reach = reach + share * (magnitudes(self._device, terms).largest if stress else terms)
-            # Awkward inputs can make the whole problem too sensitive to judge at this precision.
-            reach = NUDGE_GAIN * (xp.full(value.shape, float(reach.max())) if stress else reach)
+                sizes = magnitudes(self._device, terms)
+                # The floor already covers elements whose terms are of the usual size.
+                reach = reach + share * (sizes.largest if stress else xp.maximum(2 * terms - 3 * sizes.median, 0.0))
+            if stress:
+                # Awkward inputs can make the whole problem too sensitive to judge at this precision.
+                reach = xp.full(value.shape, STRESS_GAIN * float(reach.max()))
             error = reach if error is None else error + reach
         return Rounded(value, error)
 
@@ -81,7 +85,9 @@ class OpaqueReference:
 
         def changed(name: str, number: int) -> NDArray:
             values = self._inputs[name]
-            noise = self._device.uniform(values.size, seed_of(name, "nudge", number)).reshape(values.shape)
+            # Every other time a row moves as one, as it seems to when a sum along it is rounded.
+            shape = (*values.shape[:-1], 1) if number % 2 and values.ndim > 1 else values.shape
+            noise = self._device.uniform(math.prod(shape), seed_of(name, "nudge", number)).reshape(shape)
             other = upcast(values) * factor(noise)
             return other.astype(values.dtype) if isinstance(self._source, OtherKernel) else other
 
@@ -125,7 +131,9 @@ class OpaqueReference:
             return self._run_kernel(source, inputs)
         on_device = "xp" in source.function.parameters
         arrays = {name: upcast(values if on_device else device.to_numpy(values)) for name, values in inputs.items()}
-        return functions.ask(source, arrays | {"xp": device.xp})
+        # NumPy would warn of each overflow on inputs that the user never chose.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            return functions.ask(source, arrays | {"xp": device.xp})
 
     def _pick(self, answer: Any, expectation: Expectation) -> NDArray:
         xp, source = self._device.xp, self._source

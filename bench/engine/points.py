@@ -50,8 +50,9 @@ class Engine:
 
     def run(self, point: Point, binaries: Binaries, mode: Mode) -> Outcome:
         with nvtx_range(point_name(point)):
-            # What is kept from earlier points may be all that is in the way.
-            for _ in range(2):
+            # What is kept for other points may be all that is in the way.
+            for frugal in (False, True):
+                self._verifier.frugal = frugal
                 with suppress(MemoryError):
                     return self._attempt(point, binaries, mode)
                 self._release(None)

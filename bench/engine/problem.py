@@ -59,14 +59,15 @@ def _redrawn_arrays(point: Point) -> list[Array]:
 
 
 class Problem:
-    def __init__(self, device: Device, point: Point, originals: Buffers, run_kernel: RunKernel) -> None:
+    def __init__(self, device: Device, point: Point, originals: Buffers, run_kernel: RunKernel, frugal: bool) -> None:
+        """A `frugal` problem keeps no case but the declared one."""
         self.key = problem_key(point)
         self._device = device
         self._point = point
         self._originals = {str(array.name): originals[array.name].values() for array in _read(point)}
         self._run_kernel = run_kernel
         self._learnt = Learnt()
-        self._room_bytes = KEPT_SHARE * device.free_bytes()
+        self._room_bytes = 0 if frugal else KEPT_SHARE * device.free_bytes()
         self._kept: dict[Case, Trial | None] = {}
         self._varied = [array for array in _read(point) if domains.is_random(array)]
         # A mask of all one value is seldom meant to work.
@@ -142,8 +143,10 @@ class Problem:
             return
         levels = range(1 if case is EXACT else domains.LEVELS)
         for chosen in dict.fromkeys(tuple(self._domain(array, level) for array in self._varied) for level in levels):
-            pairs = zip(self._varied, chosen, strict=True)
-            made = {str(array.name): cases.patterned(device, array, domain, case) for array, domain in pairs}
+            made = {
+                str(array.name): cases.patterned(device, array, chosen[rank], rank, case)
+                for rank, array in enumerate(self._varied)
+            }
             yield {name: values for name, values in made.items() if values is not None}
 
     def _domain(self, array: Array, level: int) -> Domain:

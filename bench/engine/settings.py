@@ -77,7 +77,11 @@ def _config_settings(config: Any) -> dict[str, Setting]:
 
 
 def _cupy_settings(cupy: Any) -> dict[str, Setting]:
-    return {"allocator": Setting(cupy.cuda.get_allocator, cupy.cuda.set_allocator)}
+    core = cupy._core
+    return {
+        "allocator": Setting(cupy.cuda.get_allocator, cupy.cuda.set_allocator),
+        "compute type": Setting(partial(core.get_compute_type, "f"), partial(core.set_compute_type, "f")),
+    }
 
 
 def _process_settings(_: Any) -> dict[str, Setting]:
@@ -100,6 +104,10 @@ SETTINGS: dict[str, Callable[[Any], dict[str, Setting]]] = {
     "torch._dynamo.config": _config_settings,
     "torch._inductor.config": _config_settings,
 }
+
+
+# Defaults that the first file to import a module could otherwise decide for all, through the environment.
+FROM_THE_ENVIRONMENT: Snapshot = {"torch": {"get_float32_matmul_precision": "highest"}}
 
 
 def _read(settings: Mapping[str, Setting]) -> dict[str, Any]:
@@ -126,10 +134,7 @@ class Settings:
     def _adopt(self, name: str) -> None:
         if module := sys.modules[name]:
             self._settings[name] = SETTINGS[name](module)
-            self._defaults[name] = _read(self._settings[name])
-        if name == "torch":
-            # The file that imports it first may have changed this one through the environment.
-            self._defaults.get(name, {})["get_float32_matmul_precision"] = "highest"
+            self._defaults[name] = _read(self._settings[name]) | FROM_THE_ENVIRONMENT.get(name, {})
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
         if name not in self._awaited:

@@ -35,6 +35,7 @@ class Verifier:
         self._watch = watch
         self._arrays: dict[Array, tuple[Buffer, Buffer]] = {}
         self._problem: Problem | None = None
+        self.frugal = False
 
     def keep_only(self, point: Point | None) -> None:
         self._arrays = {array: pair for array, pair in self._arrays.items() if point and array in point.arrays}
@@ -59,7 +60,7 @@ class Verifier:
         if self._problem is None or self._problem.key != problem_key(point):
             self._problem = None
             run_kernel = partial(self._run_reference, point, binaries)
-            self._problem = Problem(self._device, point, self.originals(point.arrays), run_kernel)
+            self._problem = Problem(self._device, point, self.originals(point.arrays), run_kernel, self.frugal)
         return self._problem
 
     def verify(self, point: Point, job: Job, binaries: Binaries, thorough: bool) -> None:

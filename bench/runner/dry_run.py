@@ -11,13 +11,19 @@ from bench.suite.sweep import Sweep
 # A 256^3 matrix product, or a million elements: about a second of emulation for each launch.
 MAX_FLOPS = 2**25
 MAX_FOOTPRINT_BYTES = 2**24
-# Where `check` gives smaller sizes, a point is run as well only within this share of those limits.
+# Where `check` gives smaller sizes, a point is run as well only within this share of those limits, and with
+# this many threads: its work may be undeclared.
 CHECKED_SHARE = 1 / 16
+CHECKED_THREADS = 2**14
 TOO_LARGE = "not emulated: every point of this variant is too large; give the suite a `check` with small sizes"
 
 
 def _small(point: Point, share: float = 1) -> bool:
     return (point.flops or 0) <= share * MAX_FLOPS and point.footprint_bytes <= share * MAX_FOOTPRINT_BYTES
+
+
+def _threads(planned: Outcome) -> int:
+    return sum(launch.blocks * launch.threads for launch in planned.launches)
 
 
 def _code(point: Point) -> object:
@@ -40,9 +46,12 @@ class DryRun:
         for point in filter(_small, sweep.points):
             small.setdefault(_code(point), []).append(point)
         self._witnesses = {}
+        self._optional = set()
         for point in points:
             checks = [check for check in sweep.checks(point, gpu) if _small(check)]
             itself = [point] if _small(point, CHECKED_SHARE if checks else 1) else []
+            if checks and itself:
+                self._optional.add(point.key)
             self._witnesses[point.key] = (checks + itself) or small.get(_code(point), [])
         self.to_emulate = [witness for witnesses in self._witnesses.values() for witness in witnesses]
 
@@ -51,7 +60,10 @@ class DryRun:
         if planned.status != "untimed":
             return planned
         passed, reason = {}, None
-        for witness in self._witnesses[point.key]:
+        witnesses = self._witnesses[point.key]
+        if point.key in self._optional and _threads(planned) > CHECKED_THREADS:
+            witnesses = witnesses[:-1]
+        for witness in witnesses:
             if (identity := _identity(witness)) not in self._outcomes:
                 self._outcomes[identity] = self._attempt(witness, "run")
             outcome = self._outcomes[identity]
@@ -62,6 +74,6 @@ class DryRun:
             if outcome.verified:
                 passed[identity] = witness.params
             reason = reason or outcome.reason
-        if not self._witnesses[point.key]:
+        if not witnesses:
             reason = TOO_LARGE
         return replace(planned, verified=_identity(point) in passed, checked_at=tuple(passed.values()), reason=reason)

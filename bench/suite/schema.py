@@ -123,7 +123,7 @@ class TimingSpec(Section):
     launch: Annotated[str, *f.one_of("launch", "graph", "stream")] = "graph"
     """stream includes the cost of launching."""
     timeout: f.Positive = 60
-    """Seconds that a point may spend running its kernel."""
+    """Seconds that each checked launch may take, and the timing as a whole."""
     cache: Annotated[str, *f.one_of("cache", *CACHES)] = "cold"
     """Whether a launch finds its data in L2. May be swept."""
 

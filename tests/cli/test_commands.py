@@ -35,7 +35,7 @@ def test_device_auto_says_first_and_last_that_nothing_was_timed(command, tmp_pat
     (run,), (page,) = tmp_path.glob("results/*.jsonl"), tmp_path.glob("reports/*/report.html")
     assert "not measured" in page.with_name("roofline.svg").read_text()
     table = bench.load(run)
-    assert (set(table.status), table.verified.all(), table.time_us.isna().all()) == ({"untimed"}, True, True)
+    assert (set(table.status), table.checked_on.notna().all(), table.time_us.isna().all()) == ({"untimed"}, True, True)
 
 
 @no_driver
@@ -128,7 +128,7 @@ def test_an_install_outside_the_checkout(root, tmp_path, source):
     done = subprocess.run(
         [sys.executable, "-c", script, "run", "gemm", "--device", "auto"], cwd=tmp_path, capture_output=True, text=True
     )
-    assert (done.returncode, "70 verified" in done.stdout) == (0, True), done.stderr
+    assert (done.returncode, "70 checked there only at other sizes" in done.stdout) == (0, True), done.stderr
 
 
 @pytest.mark.gpu

@@ -79,7 +79,7 @@ KERNEL(intrinsics) {
 }
 """
 SUITE = """
-arrays: {x: {shape: 256, dtype: int}, y: {shape: 256, dtype: int}}
+arrays: {x: {shape: 256, dtype: int, fill: {integers: [-100, 100]}}, y: {shape: 256, dtype: int}}
 kernels:
   three_dimensions:
     <<: &base {source: k.cu, args: [x, y], block: 64, grid: 4}

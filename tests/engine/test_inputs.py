@@ -167,7 +167,7 @@ def test_a_crash_names_the_inputs_that_led_to_it(device):
         """,
         cu="__global__ void k(float* x, float* y) { if (abs(y[threadIdx.x] = x[threadIdx.x]) > 2) __trap(); }",
     )
-    device.assert_fails(*results, "crashed", "whose magnitude grows", "narrower `fill`")
+    device.assert_fails(*results, "crashed", "whose magnitude runs", "narrower `fill`")
 
 
 @given(
@@ -180,7 +180,7 @@ def test_a_crash_names_the_inputs_that_led_to_it(device):
 )
 def test_cases_stay_within_a_stated_fill(case, shape, dtype, kind, low, width):
     array = Array(Text("x"), tuple(shape), BY_NAME[dtype], Fill(kind, (low, low + width)), "device")
-    values = kinds.patterned(Emulator(named_gpu("H100")), array, declared_domain(array), case)
+    values = kinds.patterned(Emulator(named_gpu("H100")), array, declared_domain(array), len(shape), case)
     if values is not None:
         values = values.astype(np.float64)
         assert values.shape == array.shape

@@ -84,6 +84,14 @@ def test_pytorchs_settings_are_each_files_own(device, write, setting, changed):
     device.assert_right(*device.results(suite("sets.py", "plain.py")))
 
 
+@needs_torch
+def test_two_files_may_import_a_neighbour_that_registers_an_operator(device, write):
+    write("ops.py", "import torch\ntorch.library.define('mine::double', '(Tensor x) -> Tensor')\nG = 2")
+    for name in ("first.py", "second.py"):
+        write(name, "import ops, torch\ndef k(x): return ops.G * x")
+    device.assert_right(*device.results(suite("first.py", "second.py")))
+
+
 @pytest.mark.gpu
 @needs_torch
 def test_tf32_stays_with_the_file_that_asks_for_it(command, cases, tmp_path):

@@ -26,7 +26,7 @@ TEXT_BYTES = 512
 # Not a multiple of a page, so that the threads' stack tops do not all fall in one cache set.
 STACK_BYTES = 256 * 1024 + 320
 # Closed address space around each allocation: an access that clears the guard bands faults there.
-MARGIN_BYTES = 2**28
+MARGIN_BYTES = 2**26
 # A launch gets this share of a point's timeout, so that one that is merely large is never taken for a hang.
 TIME_SHARE = 0.2
 LONGEST_LAUNCH_S = 5.0
