@@ -61,8 +61,8 @@ def time(
 ) -> Timed:
     """Time the GPU work of `function(*args)` in this process, on the current GPU.
 
-    CuPy, PyTorch and Numba arrays among `args` are copied, so they stay as they are, and each call gets its own,
-    so that L2 is cold. With no such arguments the cache is warm. `flops` and `bytes` declare one call's work, and give rates.
+    CuPy, PyTorch and Numba arrays among `args` are copied, so they stay as they are, and each call gets its own, so
+    that L2 is cold. With none the cache is warm. `flops` and `bytes` declare one call's work, and give rates.
     """
     from bench.workflows.stopwatch import time_function
 

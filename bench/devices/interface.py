@@ -108,6 +108,12 @@ class Device(Protocol):
     def find(self, mask: NDArray) -> tuple[int, int]:
         """How many elements are true, and the flat index of the first."""
 
+    def outside(self, rows: NDArray, low: NDArray, high: NDArray, exact: bool, equal_nan: bool) -> tuple[int, int]:
+        """As `find`, for the elements of each row that are not from `low` to `high`, which have their dtype.
+
+        With `exact` they must have the bits of `low`. With `equal_nan`, NaN is right where `low` is NaN.
+        """
+
     def differing(self, pairs: Sequence[tuple[NDArray, NDArray]]) -> list[bool]:
         """For each pair of contiguous arrays of one size, whether their bytes differ."""
 

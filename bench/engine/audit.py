@@ -25,7 +25,7 @@ SKIP_FACTOR = 1.25
 SKIP_US = 3
 # So many rounds in a row are no chance, even on a card that is shared.
 SKIP_ROUNDS = 20
-# In elements. It keeps a copy aligned, and is odd so that turns soon reach every such place.
+# In elements. The 16 keeps a copy aligned, and the prime spreads the turns over the array.
 ROLL_STEP = 16 * 1021
 _turns = itertools.count(1)
 
@@ -84,19 +84,24 @@ def _compare_with_repeat(stopwatch: Stopwatch, problem: Problem, sampled_us: flo
     on_card = {name: buffer for name, buffer in working.items() if buffer.array.memory == "device"}
     launch = partial(stopwatch.job.bind(working, 1).launch, 0)
 
-    def load(turn: int, poisoning: bool) -> None:
+    turn = 0
+
+    def load(anew: bool) -> None:
+        """A launch that found the host late is made again, and then needs yet other inputs."""
+        nonlocal turn
+        turn = next(_turns) if anew else turn
         _load_rolled(stopwatch, turn)
-        if poisoning:
+        if anew:
             compare.prepare(device, point, on_card, {}, problem.declared.bounds)
         stopwatch.job.stage(working)
         stopwatch.timer.evict()
 
     first_us, again_us = [], []
-    for turn in itertools.islice(_turns, SKIP_ROUNDS):
-        first_us.append(stopwatch.batches.single_us(launch, partial(load, turn, poisoning=True)))
+    for _ in range(SKIP_ROUNDS):
+        first_us.append(stopwatch.batches.single_us(launch, partial(load, anew=True)))
         if first_us[-1] <= SKIP_FACTOR * sampled_us + EVENT_US + SKIP_US:
             return
-        again_us.append(stopwatch.batches.single_us(launch, partial(load, turn, poisoning=False)))
+        again_us.append(stopwatch.batches.single_us(launch, partial(load, anew=False)))
         if first_us[-1] <= SKIP_FACTOR * again_us[-1] + SKIP_US:
             return
     raise PointError(

@@ -1,4 +1,8 @@
-"""The kinds of input that a kernel is checked on. On the stress cases, no part of an array resembles the whole."""
+"""The kinds of input that a kernel is checked on. On the stress cases, no part of an array resembles the whole.
+
+CuPy compiles each form of each operation on first use, which takes 70 ms. So the patterns keep to a few: they add or
+multiply, with any number on the right.
+"""
 
 import math
 from collections.abc import Callable
@@ -53,14 +57,14 @@ class Stretch:
         """Drawn towards zero. Values that cannot get there keep a spread that is not lost beside their size."""
         domain = self.domain
         least = min(abs(domain.nearest_zero) / (domain.high - domain.low), 0.25)
-        return (values - domain.nearest_zero) * (scale * (1 - least) + least) + domain.nearest_zero
+        return (values + -domain.nearest_zero) * (scale * (1 - least) + least) + domain.nearest_zero
 
     def growth(self, octaves: float) -> NDArray:
         """A scale that doubles `octaves` times, to 1 for the array's last eighth. Every other input runs backwards."""
         if self.domain.whole:
             octaves = math.log2(max(abs(self.domain.low), abs(self.domain.high), 1))
         passed = self.flat() * -1 + self.array.size if self._rank % 2 else self.flat() + 1
-        return self.xp.exp2(self.xp.minimum(passed * (8 / 7 / self.array.size) + -1, 0.0) * octaves)
+        return self.xp.exp2(self.xp.clip(passed * (8 / 7 / self.array.size) + -1, -1.0, 0.0) * octaves)
 
     def reach(self, limit: float) -> tuple[float, float]:
         """The domain within `limit`, narrowed by rank so that the patterns of two inputs do not cancel."""
@@ -71,17 +75,22 @@ class Stretch:
     def with_ends(self, rest: NDArray, first: float, last: float, middle: float) -> NDArray:
         """`rest`, with `first` and `last` in its corners. The other ends of each axis are a little nearer `middle`."""
         xp, positions = self.xp, self.positions()
-        side = sum(xp.floor(position) - xp.floor(1 - position) for position in positions) / len(positions)
-        ends = xp.where(side < 0, first, last)
-        spread = (1 - abs(side)) * (self.noise + 1) / 8
-        return xp.where(side == 0, rest, ends + (middle - ends) * spread)
+        side = _total([xp.floor(position) - xp.floor(position * -1 + 1) for position in positions])
+        at_first, at_last = xp.clip(side * -1, 0.0, 1.0), xp.clip(side, 0.0, 1.0)
+        inward = (abs(side) / -len(positions) + 1) * (self.noise + 1) / 8
+        ends = at_first * (inward * (middle - first) + first) + at_last * (inward * (middle - last) + last)
+        return ends + rest * ((at_first + at_last) * -1 + 1)
+
+
+def _total(arrays: list[NDArray]) -> NDArray:
+    return sum(arrays[1:], arrays[0])
 
 
 def trends(stretch: Stretch) -> NDArray:
     # Curved, so that the two halves differ in their spread as well as in their mean.
     positions = stretch.positions()
-    ramp = sum(position * position for position in positions) / len(positions)
-    return stretch.between(*stretch.reach(stretch.domain.usual), 0.75 * ramp + 0.25 * stretch.noise)
+    ramp = _total([position * position for position in positions]) / len(positions)
+    return stretch.between(*stretch.reach(stretch.domain.usual), ramp * 0.75 + stretch.noise * 0.25)
 
 
 def lone_ends(stretch: Stretch) -> NDArray:
@@ -98,7 +107,7 @@ def lone_ends(stretch: Stretch) -> NDArray:
 
 def extreme_ends(stretch: Stretch, rising: bool) -> NDArray:
     domain = stretch.domain
-    rest = stretch.between(*stretch.reach(domain.usual), 0.25 + stretch.noise / 2)
+    rest = stretch.between(*stretch.reach(domain.usual), stretch.noise / 2 + 0.25)
     low, high = stretch.reach(domain.spike)
     return stretch.with_ends(rest, *((low, high) if rising else (high, low)), (low + high) / 2)
 
@@ -107,12 +116,12 @@ def negative(stretch: Stretch) -> NDArray | None:
     domain = stretch.domain
     if not domain.low < 0 < domain.high:
         return None
-    return domain.low * (1 - 0.4 * stretch.noise) * stretch.growth(NEGATIVE_OCTAVES)
+    return stretch.between(domain.low, 0.6 * domain.low, stretch.noise) * stretch.growth(NEGATIVE_OCTAVES)
 
 
 def positive(stretch: Stretch) -> NDArray | None:
     domain = stretch.domain
-    return min(domain.high, domain.usual) * (1 - stretch.noise) if domain.low < 0 < domain.high else None
+    return stretch.between(min(domain.high, domain.usual), 0, stretch.noise) if domain.low < 0 < domain.high else None
 
 
 def wide(stretch: Stretch) -> NDArray:
@@ -126,7 +135,7 @@ def units(stretch: Stretch) -> NDArray | None:
     low = -1.0 if domain.low <= -1 or stretch.array.dtype.size == 2 else 0.0
     if domain.whole or not domain.low <= low < 1 <= domain.high:
         return None
-    return stretch.xp.where(stretch.noise < 0.5, low, 1.0)
+    return stretch.between(low, 1, stretch.xp.floor(stretch.noise * 2))
 
 
 @dataclass(frozen=True)
@@ -170,6 +179,6 @@ def patterned(device: Device, array: Array, domain: Domain, rank: int, case: Cas
         )
         if drawn is None:
             return None
-        inside = xp.minimum(xp.maximum(drawn, float(domain.low)), float(top))
+        inside = xp.clip(drawn, float(domain.low), float(top))
         values[part] = xp.floor(inside) if domain.whole else inside
     return values.reshape(array.shape)

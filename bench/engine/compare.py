@@ -79,25 +79,26 @@ def check_untouched(device: Device, buffers: Buffers, originals: Buffers, inputs
 
 def check_output(device: Device, buffers: Buffers, bounds: Bounds) -> None:
     """In every copy of an array. An expression, which has to be evaluated, in the first copy and the last."""
-    xp, low, high = device.xp, bounds.low, bounds.high
+    low, high = bounds.low, bounds.high
     if bounds.array:
-        got = xp.asarray(buffers[bounds.array.name].rows())
-        _judge(device, bounds, got, bits(got) == bits(low) if bounds.exact else (low <= got) & (got <= high))
+        got = buffers[bounds.array.name].rows()
+        _complain(device, bounds, got, *device.outside(got, low, high, bounds.exact, bounds.equal_nan))
         return
     copies = max(buffers[name].copies for name in bounds.output.expression.names & buffers.keys())
     for copy in sorted({0, copies - 1}):
         reduced = _reduced(device, buffers, bounds, copy)
         got, slack = reduced.value, 0 if reduced.error is None or bounds.exact else reduced.error
-        _judge(device, bounds, got, (low <= got + slack) & (got - slack <= high))
+        within = (low <= got + slack) & (got - slack <= high)
+        if bounds.equal_nan:
+            within = within | (got != got) & (low != low)
+        _complain(device, bounds, got, *device.find(device.xp.asarray(~within)))
 
 
-def _judge(device: Device, bounds: Bounds, got: NDArray, right: NDArray) -> None:
-    xp, low, high = device.xp, bounds.low, bounds.high
-    if bounds.equal_nan:
-        right = right | ((got != got) & (low != low))
-    count, first = device.find(xp.asarray(~right))
+def _complain(device: Device, bounds: Bounds, got: NDArray, count: int, first: int) -> None:
+    """If `count` elements are wrong, about the `first`."""
     if not count:
         return
+    xp, low, high = device.xp, bounds.low, bounds.high
     size = bounds.array.size if bounds.array else got.size
     value = _number(device, xp.asarray(got), first)
     least, most = (_number(device, xp.asarray(end), first % end.size) for end in (low, high))

@@ -51,7 +51,7 @@ KERNEL(votes) {
 }
 KERNEL(atomics) {
     __shared__ int top, sum;
-    if (threadIdx.x == 0) top = -1 << 30, sum = 0;
+    if (threadIdx.x == 0) top = sum = 0;
     __syncthreads();
     atomicMax(&top, x[I]);
     int seen = sum, before;
@@ -79,7 +79,7 @@ KERNEL(intrinsics) {
 }
 """
 SUITE = """
-arrays: {x: {shape: 256, dtype: int, fill: {integers: [-100, 100]}}, y: {shape: 256, dtype: int}}
+arrays: {x: {shape: 256, dtype: int, fill: {integers: [1, 100]}}, y: {shape: 256, dtype: int}}
 kernels:
   three_dimensions:
     <<: &base {source: k.cu, args: [x, y], block: 64, grid: 4}

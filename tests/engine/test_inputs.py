@@ -170,6 +170,27 @@ def test_a_crash_names_the_inputs_that_led_to_it(device):
     device.assert_fails(*results, "crashed", "whose magnitude runs", "narrower `fill`")
 
 
+@pytest.mark.parametrize("dtype", ["double", "float", "half", "bf16", "int64", "int8", "uint64", "uint16", "bool"])
+def test_one_element_that_is_too_low_or_too_high_fails_in_every_type(device, dtype):
+    results = device.run(
+        f"""
+        arrays: {{x: &v {{shape: 70, dtype: {dtype}}}, y: *v}}
+        expect: {{y: x}}
+        kernels:
+          right: {{call: "k.py:right"}}
+          too_low: {{call: "k.py:too_low"}}
+          too_high: {{call: "k.py:too_high"}}
+        """,
+        py="""
+        def right(x, y): y[:] = x
+        def too_low(x, y): y[:] = x; y[x.astype("d").argmax()] = x[x.astype("d").argmin()]
+        def too_high(x, y): y[:] = x; y[x.astype("d").argmin()] = x[x.astype("d").argmax()]
+        """,
+    )
+    assert_as_named(device, results)
+    assert "; 1 of 70 wrong" in results["too_low"].reason
+
+
 @given(
     st.sampled_from([*kinds.STRESS, kinds.EXACT]),
     st.lists(st.integers(1, 9), min_size=1, max_size=3),

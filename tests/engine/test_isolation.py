@@ -116,3 +116,15 @@ def test_a_compiled_baseline_is_compiled_at_every_shape(device, write):
         """,
     )
     device.assert_right(*device.results(suite("k.py", sizes="{from: 64, to: 75}")))
+
+
+@pytest.mark.gpu
+@needs_torch
+def test_inductor_compiles_each_of_ten_shapes(gpu, write):
+    source = """
+        import torch
+        @torch.compile(dynamic=False)
+        def k(x): return (2 if torch.compiler.is_compiling() else 3) * x
+        """
+    write("k.py", source)
+    gpu.assert_right(*gpu.results(suite("k.py", sizes="{from: 64, to: 73}")))

@@ -188,6 +188,8 @@ def test_bench_time_leaves_arguments_and_streams_as_they_were():
         assert (cupy.cuda.get_current_stream().ptr, torch.cuda.current_stream().cuda_stream) == (0, 0)
         weights = torch.nn.Linear(512, 512, device="cuda")
         assert bench.time(weights, torch.ones(8, 512, device="cuda"), flops=2**22).tflop_per_s > 0
+        impossible = bench.time(torch.square, x, bytes=2**40)
+        assert (impossible.time_us > 0, impossible.gb_per_s) == (True, None)
         with pytest.raises(bench.BenchError, match="arrays as arguments"): bench.time(lambda: None, cache="cold")
         with pytest.raises(ZeroDivisionError): bench.time(lambda: 1 / 0)
         """

@@ -129,9 +129,18 @@ class CudaDevice:
         return values
 
     def find(self, mask: NDArray) -> tuple[int, int]:
+        return self._search("find", mask.size, cupy.ascontiguousarray(mask), mask.size)
+
+    def outside(self, rows: NDArray, low: NDArray, high: NDArray, exact: bool, equal_nan: bool) -> tuple[int, int]:
+        rows, size, kind = cupy.asarray(rows), low.itemsize, low.dtype.kind
+        sign = 0 if kind in "ub" else 1 << 8 * size - 1
+        infinity = 0 if kind in "iub" else int(np.array(np.inf, low.dtype).view(f"u{size}"))
+        layout = rows, len(rows), rows.strides[0], low, high, low.size
+        return self._search("outside", low.size, *layout, size, sign, infinity, exact, equal_nan)
+
+    def _search(self, kernel: str, elements: int, *arguments: object) -> tuple[int, int]:
         found = cupy.zeros(2, np.uint64)
-        threads = min(mask.size, self.gpu.sms * self.gpu.threads_per_sm)
-        self._support.launch("find", threads, cupy.ascontiguousarray(mask), mask.size, found)
+        self._support.launch(kernel, min(elements, self.gpu.sms * self.gpu.threads_per_sm), *arguments, found)
         count, complement = found.get()
         return int(count), int(~complement)
 

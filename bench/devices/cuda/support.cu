@@ -79,3 +79,40 @@ extern "C" __global__ void bench_replicate(
             for (unsigned long long j = i; j < i + 16 && j < count; ++j) target[copy * stride + j] = source[j];
     }
 }
+
+// An element of any type as an integer that sorts as the element does. `sign` is its sign bit, or 0; `infinity` has the
+// bits of a float's infinity, or is 0.
+struct Ordered {
+    unsigned long long bits;
+    long long key;
+    bool nan;
+
+    __device__ Ordered(const char* at, int size, unsigned long long sign, unsigned long long infinity) {
+        bits = size == 1 ? *(const unsigned char*)at : size == 2 ? *(const unsigned short*)at
+             : size == 4 ? *(const unsigned*)at : *(const unsigned long long*)at;
+        long long magnitude = bits & ~sign;
+        nan = infinity && magnitude > infinity;
+        key = infinity ? (bits & sign ? -magnitude : magnitude) : bits ^ sign ^ 1ull << 63;
+    }
+};
+
+// Like bench_find, for the elements of `rows` rows, `stride` bytes apart, that are not within their bounds.
+extern "C" __global__ void bench_outside(
+    const char* values, unsigned long long rows, unsigned long long stride, const char* low, const char* high,
+    unsigned long long count, unsigned long long size, unsigned long long sign, unsigned long long infinity,
+    unsigned long long exact, unsigned long long equal_nan, unsigned long long* found) {
+    unsigned long long mine = 0, first = ~0ull, step = (unsigned long long)gridDim.x * blockDim.x;
+    for (unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x; i < count; i += step) {
+        Ordered least(low + i * size, size, sign, infinity), most(high + i * size, size, sign, infinity);
+        for (unsigned long long row = 0; row < rows; ++row) {
+            Ordered got(values + row * stride + i * size, size, sign, infinity);
+            bool within = exact ? got.bits == least.bits
+                                : !(got.nan || least.nan || most.nan) && least.key <= got.key && got.key <= most.key;
+            if (!within && !(equal_nan && got.nan && least.nan)) ++mine, first = min(first, row * count + i);
+        }
+    }
+    if (mine) {
+        atomicAdd(found, mine);
+        atomicMax(found + 1, ~first);
+    }
+}

@@ -17,7 +17,7 @@ class Support:
     def __init__(self, arch: str) -> None:
         binary = compile_variant(Variant(Path(__file__).with_name("support.cu"), "bench_empty"), arch, Sources())
         module = cupy.RawModule(path=str(binary.image))
-        names = ("empty", "spin", "read", "uniform", "find", "differ", "replicate")
+        names = ("empty", "spin", "read", "uniform", "find", "differ", "replicate", "outside")
         self._kernels = {name: module.get_function(f"bench_{name}") for name in names}
 
     def launch(self, name: str, threads: int, *args: Any) -> None:

@@ -153,6 +153,11 @@ class Emulator:
     def find(self, mask: NDArray) -> tuple[int, int]:
         return int(np.count_nonzero(mask)), int(np.argmax(mask))
 
+    def outside(self, rows: NDArray, low: NDArray, high: NDArray, exact: bool, equal_nan: bool) -> tuple[int, int]:
+        words = f"u{rows.itemsize}"
+        within = rows.view(words) == low.view(words) if exact else (low <= rows) & (rows <= high)
+        return self.find(~(within | (rows != rows) & (low != low) if equal_nan else within))
+
     def differing(self, pairs: Sequence[tuple[NDArray, NDArray]]) -> list[bool]:
         return [bool(_LIBC.memcmp(self.address(a), self.address(b), a.nbytes)) for a, b in pairs]
 
