@@ -23,19 +23,20 @@ RANK_SHARES = (1, 0.5, 0.3)
 OCTAVES = 17.5
 FP16_OCTAVES = 14.5
 NEGATIVE_OCTAVES = 7
+TINY = 2.0**-9
 # Over the root of their number, values this small add up to less than a sum's tolerance, even if all are lost.
 FAINT = 2.0**-20
 
 
 class Stretch:
-    """Part of one array, as a pattern sees it. All values are doubles. `rank` is the array's place among the inputs."""
+    """Part of one array, as a pattern sees it. All values are doubles. `rank` is 0 for the largest input, and so on."""
 
     def __init__(self, device: Device, array: Array, domain: Domain, rank: int, part: slice, seed: int) -> None:
         self.xp = device.xp
         self.array = array
         self.domain = domain
         self.noise = device.uniform(part.stop - part.start, seed)
-        self._rank = rank
+        self.rank = rank
         self._part = part
 
     def flat(self) -> NDArray:
@@ -63,12 +64,12 @@ class Stretch:
         """A scale that doubles `octaves` times, to 1 for the array's last eighth. Every other input runs backwards."""
         if self.domain.whole:
             octaves = math.log2(max(abs(self.domain.low), abs(self.domain.high), 1))
-        passed = self.flat() * -1 + self.array.size if self._rank % 2 else self.flat() + 1
+        passed = self.flat() * -1 + self.array.size if self.rank % 2 else self.flat() + 1
         return self.xp.exp2(self.xp.clip(passed * (8 / 7 / self.array.size) + -1, -1.0, 0.0) * octaves)
 
     def reach(self, limit: float) -> tuple[float, float]:
         """The domain within `limit`, narrowed by rank so that the patterns of two inputs do not cancel."""
-        share, zero = 1 if self.domain.whole else RANK_SHARES[self._rank % len(RANK_SHARES)], self.domain.nearest_zero
+        share, zero = 1 if self.domain.whole else RANK_SHARES[self.rank % len(RANK_SHARES)], self.domain.nearest_zero
         low, high = (zero + (end - zero) * share for end in self.domain.within(limit))
         return low, high
 
@@ -107,7 +108,8 @@ def lone_ends(stretch: Stretch) -> NDArray:
 
 def extreme_ends(stretch: Stretch, rising: bool) -> NDArray:
     domain = stretch.domain
-    rest = stretch.between(*stretch.reach(domain.usual), stretch.noise / 2 + 0.25)
+    least, most = stretch.reach(domain.usual)
+    rest = stretch.between(least, most - 1 if domain.whole else most, stretch.noise / 2 + 0.25)
     low, high = stretch.reach(domain.spike)
     return stretch.with_ends(rest, *((low, high) if rising else (high, low)), (low + high) / 2)
 
@@ -129,6 +131,13 @@ def wide(stretch: Stretch) -> NDArray:
     return stretch.quiet(values, stretch.growth(FP16_OCTAVES if stretch.array.dtype.name == "float16" else OCTAVES))
 
 
+def tiny(stretch: Stretch) -> NDArray | None:
+    """Only the largest input, so that a result which is normalised and then scaled stays large."""
+    if stretch.rank or stretch.domain.whole:
+        return None
+    return stretch.quiet(stretch.between(*stretch.reach(stretch.domain.usual), stretch.noise), TINY)
+
+
 def units(stretch: Stretch) -> NDArray | None:
     """Zeros and ones add up to large sums, which a 16-bit kernel may well round on the way."""
     domain = stretch.domain
@@ -144,26 +153,29 @@ class Case:
 
     `judging` is "plain" for the tolerance as it stands, "stress" for one that allows for awkward inputs, "sparse" for
     the same where long sums have few terms that count, and "exact" where every result is a small whole number.
+    Where results can be far smaller than the terms that they come from, `like` is an earlier case with such terms.
     """
 
     note: str
     judging: Literal["plain", "stress", "sparse", "exact"]
     pattern: Callable[[Stretch], NDArray | None] | None = None
+    like: "Case | None" = None
 
 
 DECLARED = Case("", "plain")
 REDRAWN = Case("on new inputs from the same fills, though right on the first ones", "plain")
 WIDE = Case("on inputs whose magnitude runs from tiny to large", "stress", wide)
-NEGATIVE = Case("on inputs that are all negative", "stress", negative)
+TRENDS = Case("on inputs that rise along each axis", "stress", trends)
 LONE_ENDS = Case("on inputs that are tiny but for the first and last along each axis", "sparse", lone_ends)
 EXACT = Case("on inputs of +1 and -1 (or 0 and 1), whose sums are exact", "exact", units)
 STRESS = (
-    Case("on inputs that rise along each axis", "stress", trends),
+    TRENDS,
     LONE_ENDS,
     Case("on inputs with the lowest value first and the highest last", "stress", partial(extreme_ends, rising=True)),
     Case("on inputs with the highest value first and the lowest last", "stress", partial(extreme_ends, rising=False)),
     WIDE,
-    NEGATIVE,
+    Case("on inputs that are all tiny", "stress", tiny, like=TRENDS),
+    Case("on inputs that are all negative", "stress", negative, like=WIDE),
     Case("on inputs that are all positive", "stress", positive),
 )
 

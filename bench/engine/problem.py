@@ -69,9 +69,9 @@ class Problem:
         self._learnt = Learnt()
         self._room_bytes = 0 if frugal else KEPT_SHARE * device.free_bytes()
         self._kept: dict[Case, Trial | None] = {}
-        self._varied = [array for array in _read(point) if domains.is_random(array)]
+        random = sorted(filter(domains.is_random, _read(point)), key=lambda array: -array.size)
         # A mask of all one value is seldom meant to work.
-        self._varied = [array for array in self._varied if array.dtype.kind != "b"] or self._varied
+        self._varied = [array for array in random if array.dtype.kind != "b"] or random
         referee = self._referee(DECLARED, {})
         self.declared = Trial(DECLARED, {}, [referee.bounds(each, 0) for each in point.expectations])
         self._data = {array for array in self._varied if self._is_integer_data(array, referee)}
@@ -155,7 +155,8 @@ class Problem:
             only_moved = all(isinstance(each, Formula) and domains.only_moves(each) for each in references)
             return domains.integer_domain(array, level, only_moved)
         if array.dtype.kind == "f" and array.fill.kind == "default":
-            return domains.float_domain(array, level, leading=array == max(self._varied, key=lambda each: each.size))
+            leading = next(each for each in self._varied if each.dtype.kind == "f")
+            return domains.float_domain(array, level, leading=array == leading)
         return domains.declared_domain(array)
 
     def _is_integer_data(self, array: Array, referee: Referee) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bench.devices.interface import Device, NDArray
-from bench.engine.cases import DECLARED, NEGATIVE, WIDE, Case
+from bench.engine.cases import DECLARED, Case
 from bench.engine.magnitudes import magnitudes
 from bench.engine.memory import chunks, numpy_dtype, upcast
 from bench.engine.opaque import Arrays, OpaqueReference, RunKernel, depth_of
@@ -52,13 +52,13 @@ class Learnt:
     """What earlier cases show about a problem.
 
     `depth` counts the terms of its longest sum. `looseness` is a stated tolerance as a multiple of the default one.
-    `wide_floor` is what any element may be off by on the widest inputs.
+    `floors` is what any element may be off by in a stress case.
     """
 
     depth: int = 1
     infinite: set[Expectation] = field(default_factory=set)
     looseness: dict[Expectation, float] = field(default_factory=dict)
-    wide_floor: dict[Expectation, float] = field(default_factory=dict)
+    floors: dict[tuple[Expectation, Case | None], float] = field(default_factory=dict)
 
 
 def precision_of(point: Point, expectation: Expectation, case: Case) -> Precision:
@@ -99,8 +99,7 @@ class Referee:
     def bounds(self, expectation: Expectation, nudges: int) -> Bounds:
         """`nudges` is how often to probe a function or a kernel for the elements that are sensitive to rounding."""
         output, tolerance = expectation.output, self._point.tolerance
-        # On negative inputs a rectifier's results are all small, but its terms are as large as on the widest ones.
-        self._floor = self._learnt.wide_floor.get(expectation, 0.0) if self._case is NEGATIVE else 0.0
+        self._floor = self._learnt.floors.get((expectation, self._case.like), 0.0)
         array = next((array for array in self._point.arrays if array.name == output.expression.word), None)
         traits = tolerance.exact and not self._stress, tolerance.equal_nan
         parts = self._parts(expectation, array, nudges)
@@ -224,6 +223,5 @@ class Referee:
         # Another formula for the same function may cancel where the reference's does not.
         step, sizes = precision_of(self._point, expectation, self._case).step, magnitudes(self._device, reference.value)
         self._floor = max(self._floor, step * sizes.rms, min(step, 2 * FP32_STEP) * sizes.largest, STRESS_UNDERFLOW)
-        if self._case is WIDE:
-            self._learnt.wide_floor[expectation] = self._floor
+        self._learnt.floors[expectation, self._case] = self._floor
         return reference.error + self._floor

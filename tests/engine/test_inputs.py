@@ -137,6 +137,32 @@ def test_integers_that_are_data_get_both_signs_and_their_whole_width(device):
     assert_as_named(device, results)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "half", "bf16"])
+@pytest.mark.parametrize("expect", ["x / sqrt(mean(x * x, axis=0) + 1e-5) * w", "k.py:exact"])
+def test_a_norm_needs_its_epsilon_and_every_element(device, dtype, expect):
+    results = device.run(
+        f"""
+        arrays: {{x: &m {{shape: [1000, 24], dtype: {dtype}}}, w: {{shape: 24, dtype: {dtype}}}, y: *m}}
+        expect: {{y: "{expect}"}}
+        timing: {{repeats: 1}}
+        kernels:
+          right: {{call: "k.py:right"}}
+          no_epsilon: {{call: "k.py:no_epsilon"}}
+          no_last_row: {{call: "k.py:no_last_row"}}
+          every_other: {{call: "k.py:every_other"}}
+        """,
+        py="""
+        def norm(x, w, rows, epsilon): return x / ((x * x)[rows].mean(0) + epsilon) ** 0.5 * w
+        def exact(x, w): return norm(x, w, slice(None), 1e-5)
+        def right(x, w): return exact(x.astype("f"), w.astype("f"))
+        def no_epsilon(x, w): return norm(x.astype("f"), w.astype("f"), slice(None), 0)
+        def no_last_row(x, w): return norm(x.astype("f"), w.astype("f"), slice(-1), 1e-5)
+        def every_other(x, w): return norm(x.astype("f"), w.astype("f"), slice(0, None, 2), 1e-5)
+        """,
+    )
+    assert_as_named(device, results)
+
+
 def test_a_stated_tolerance_grows_with_the_inputs(device):
     results = device.run(
         """
