@@ -28,9 +28,10 @@ RunKernel = Callable[[OtherKernel, Arrays], Arrays]
 HIDDEN_DEPTH = 4096
 # In a stress case, an element may be off by this many times the most that a nudge moved any.
 STRESS_GAIN = 2
-# Terms beyond this many medians count this many times. The first rows of causal attention's gradient need half of it.
-USUAL_MEDIANS = 1.5
-UNUSUAL_GAIN = 4
+# How much an element's cancelling terms count, and their excess over the median. With these, an emulation of
+# FlashAttention's gradient, whose first rows cancel most, uses half of its tolerance.
+USUAL_GAIN = 0.5
+UNUSUAL_GAIN = 2
 # Formulas such as 1 + erf(x) lose a few roundings of 1 in fp32, however small their result.
 LOST_STEPS = 8
 
@@ -73,9 +74,8 @@ class OpaqueReference:
                 flipped = self._probes(expectation, names, nudges, lambda noise: xp.where(noise < 0.5, -1.0, 1.0))
                 terms = self._most(value, flipped)
                 sizes = magnitudes(self._device, terms)
-                # The floor already covers elements whose terms are of the usual size.
-                unusual = UNUSUAL_GAIN * xp.maximum(terms - USUAL_MEDIANS * sizes.median, 0.0)
-                reach = reach + share * (sizes.largest if stress else unusual)
+                counted = xp.maximum(terms * USUAL_GAIN, (terms - sizes.median) * UNUSUAL_GAIN)
+                reach = reach + share * (sizes.largest if stress else counted)
             if stress:
                 # Awkward inputs can make the whole problem too sensitive to judge at this precision.
                 reach = xp.full(value.shape, STRESS_GAIN * float(reach.max()))

@@ -146,6 +146,8 @@ class Problem:
             made = {
                 str(array.name): cases.patterned(device, array, chosen[rank], rank, case)
                 for rank, array in enumerate(self._varied)
+                # A vector of gains that was all but zero would hide the very elements that lone ends change.
+                if case is not cases.LONE_ENDS or len(array.shape) >= len(self._varied[0].shape)
             }
             yield {name: values for name, values in made.items() if values is not None}
 
