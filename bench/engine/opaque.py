@@ -29,7 +29,7 @@ HIDDEN_DEPTH = 4096
 # In a stress case, an element may be off by this many times the most that a nudge moved any.
 STRESS_GAIN = 2
 # How much an element's cancelling terms count, and their excess over the median. With these, an emulation of
-# FlashAttention's gradient, whose first rows cancel most, uses half of its tolerance.
+# FlashAttention's gradient, whose first rows cancel most, uses a little over half of its tolerance.
 USUAL_GAIN = 0.5
 UNUSUAL_GAIN = 2
 # Formulas such as 1 + erf(x) lose a few roundings of 1 in fp32, however small their result.
