@@ -1,6 +1,7 @@
 """The `bench` command."""
 
 import gc
+import io
 import sys
 
 import typer
@@ -23,6 +24,8 @@ for module in (run, check, report, export, compare, nightly, history, device, pr
 def main() -> None:
     # Records and points are many small objects with no cycles. By default, a tenth of the time goes on scanning them.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
     try:
         app(prog_name="bench")
     except BenchError as error:

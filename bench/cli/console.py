@@ -11,6 +11,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
 from rich.progress import Progress as Bar
 from rich.table import Table
 
+from bench.errors import BenchError
 from bench.report.text import printable
 from bench.workflows.progress import Observer, Progress
 
@@ -34,8 +35,12 @@ def show(view: Iterable[RenderableType]) -> None:
 def write_table(table: "pd.DataFrame", form: str) -> None:
     from bench.report.export import FORMATS
 
-    sys.stdout.buffer.write(FORMATS[form](table).encode(errors="replace"))
+    if not sys.stdout:
+        raise BenchError("Standard output is closed, so the table has nowhere to go.")
     sys.stdout.flush()
+    # Python's own stream may be unbuffered, and then a write that is cut short passes for a whole one.
+    with open(sys.stdout.fileno(), "wb", closefd=False) as out:
+        out.write(FORMATS[form](table).encode(errors="replace"))
 
 
 @contextmanager

@@ -1,10 +1,22 @@
 """Arguments and options that several commands take."""
 
+import re
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from bench.errors import BenchError
+
+
+def _not_a_run(path: Path | None) -> Path | None:
+    """A run file starts with its header."""
+    if path and path.is_file():
+        with path.open("rb") as file:
+            if re.match(rb'\s*\{\s*"type":\s*"header"', file.read(64)):
+                raise BenchError(f"{path} is a run, and writing there would damage it. Choose another file.")
+    return path
 
 
 class Format(StrEnum):
@@ -28,5 +40,7 @@ Points = Annotated[list[str] | None, Option("--point", metavar="ID", help="Only 
 Index = Annotated[int, Option("--device", metavar="N", help="The GPU.")]
 Form = Annotated[Format | None, Option("--format", help="Default: a short view in a terminal, and otherwise csv.")]
 Floor = Annotated[float, Option(metavar="PERCENT", min=0.01, help="The least change that counts.")]
-JUnit = Annotated[Path | None, Option(metavar="FILE", help="Write the verdicts as JUnit XML.")]
-Summary = Annotated[Path | None, Option(metavar="FILE", help="Append a Markdown summary, as for a pull request.")]
+JUnit = Annotated[Path | None, Option(metavar="FILE", callback=_not_a_run, help="Write the verdicts as JUnit XML.")]
+Summary = Annotated[
+    Path | None, Option(metavar="FILE", callback=_not_a_run, help="Append a Markdown summary, as for a pull request.")
+]

@@ -27,7 +27,7 @@ class Outputs:
 
 def present(table: pd.DataFrame, red: Collection[str], outputs: Outputs) -> bool:
     """Say whether nothing is red."""
-    if outputs.form or not sys.stdout.isatty():
+    if outputs.form or not (sys.stdout and sys.stdout.isatty()):
         write_table(table, outputs.form or "csv")
     else:
         show(verdicts.view(table))

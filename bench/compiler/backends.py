@@ -1,5 +1,6 @@
 """The two compilers, behind one signature."""
 
+import os
 import re
 import subprocess
 import tempfile
@@ -24,7 +25,7 @@ class Output:
 
 def nvrtc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
     api = toolkit.cuda_module("cuda.bindings.nvrtc")
-    _, program = api.nvrtcCreateProgram(text, name.encode(), 0, [], [])
+    _, program = api.nvrtcCreateProgram(text, os.fsencode(name), 0, [], [])
 
     def fetch(size_of: Any, get: Any) -> bytes:
         buffer = bytes(size_of(program)[1])
@@ -33,7 +34,7 @@ def nvrtc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
 
     # On a hit in NVRTC's own cache the assembler does not run, and its figures would be missing from the log.
     own = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *(f"-I{path}" for path in toolkit.include_folders())]
-    flags = [flag.encode() for flag in (*options, *own)]
+    flags = [os.fsencode(flag) for flag in (*options, *own)]
     try:
         (status,) = api.nvrtcCompileProgram(program, len(flags), flags)
         log = fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).decode(errors="replace").rstrip("\0")

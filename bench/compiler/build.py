@@ -52,7 +52,9 @@ def translation_unit(variant: Variant, sources: Sources) -> bytes:
     """The user's file, unedited, after its macros. Messages and line tables name the file itself."""
     defines = "".join(f"#define {name} {value}\n" for name, value in variant.defines)
     line = f"#line 1 {json.dumps(str(variant.source), ensure_ascii=False)}\n"
-    return (defines + line).encode() + sources.read(variant.source).removeprefix(codecs.BOM_UTF8) + b"\n"
+    if b"\0" in (source := sources.read(variant.source))[:4]:
+        raise PointError("compile_error", f"{variant.source.name} is saved as UTF-16 or UTF-32. Save it as UTF-8.")
+    return (defines + line).encode(errors="replace") + source.removeprefix(codecs.BOM_UTF8) + b"\n"
 
 
 def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool = False) -> Binary:

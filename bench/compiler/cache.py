@@ -8,6 +8,8 @@ from pathlib import Path
 
 import platformdirs
 
+MANIFEST = "sizes"
+
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:24]
@@ -17,17 +19,34 @@ def cache_folder() -> Path:
     return Path(os.environ.get("BENCH_CACHE") or platformdirs.user_cache_path("roofbench")).resolve()
 
 
+def _sizes(folder: Path) -> str:
+    return repr(sorted((file.name, file.stat().st_size) for file in folder.iterdir() if file.name != MANIFEST))
+
+
+def _is_whole(folder: Path) -> bool:
+    """A full disk or a power cut may have left a file short."""
+    try:
+        return (folder / MANIFEST).read_text() == _sizes(folder)
+    except (OSError, ValueError):
+        return False
+
+
 def cached(kind: str, key: str, build: Callable[[Path], None]) -> Path:
     """The folder that `build` filled. It appears whole or not at all, so processes may race or be killed."""
     folder = cache_folder() / kind / key
-    if not folder.is_dir():
+    if not _is_whole(folder):
         folder.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
             (draft := Path(scratch, "draft")).mkdir()
             build(draft)
+            (draft / MANIFEST).write_text(_sizes(draft))
             try:
                 draft.rename(folder)
             except OSError:
                 if not folder.is_dir():
                     raise
+                if not _is_whole(folder):
+                    # File by file, the manifest last, so that a process which mends it too never finds one missing.
+                    for file in sorted(draft.iterdir(), key=lambda file: file.name == MANIFEST):
+                        file.replace(folder / file.name)
     return folder

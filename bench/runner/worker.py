@@ -1,8 +1,9 @@
 """The process that owns the device. A kernel may kill it; the supervisor starts another."""
 
+import fcntl
 import os
+import signal
 import sys
-import threading
 from contextlib import ExitStack
 from multiprocessing.connection import Connection
 
@@ -42,15 +43,16 @@ def attempt(engine: Engine, task: Task) -> Outcome:
         return Outcome("crashed", describe(error, work.function.path if isinstance(work, Call) else None))
 
 
-def _exit_with_supervisor(lifeline: int) -> None:
-    """The read returns when the supervisor is gone, however it went. A hung kernel must not outlive it."""
-    os.read(lifeline, 1)
-    os._exit(1)
+def _die_with_supervisor(lifeline: int) -> None:
+    """The kernel sends the signal when the pipe closes, so it arrives whatever holds the interpreter."""
+    fcntl.fcntl(lifeline, fcntl.F_SETOWN, os.getpid())
+    fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
+    fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
 
 
 def main() -> None:
     channel, lifeline, shared = map(int, sys.argv[1:])
-    threading.Thread(target=_exit_with_supervisor, args=(lifeline,), daemon=True).start()
+    _die_with_supervisor(lifeline)
     connection = Connection(channel)
     try:
         serve(connection, Activity(shared))

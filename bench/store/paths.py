@@ -1,21 +1,15 @@
-"""Keeps this machine's folders, and so its user's name, out of run files."""
+"""Keeps this machine's folders, and so its user's name, out of the messages that a run file stores."""
 
 import os
 import re
-from typing import Any
 
 _PATH_START = re.compile(r"(?:(?<![\w.)\]/~])|(?<=-I))/(?=[^\s/])")
 
 
-def without_paths(value: Any) -> Any:
-    """A JSON value in which each absolute path has lost the folders that exist here."""
-    if isinstance(value, dict):
-        return {key: without_paths(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [without_paths(item) for item in value]
-    if not isinstance(value, str) or "/" not in value:
-        return value
-    value = re.sub(rf"{re.escape(os.path.expanduser('~'))}(?![\w/])", "~", value)  # noqa: PTH111
+def without_paths(value: str) -> str:
+    """A compiler's or an exception's text, in which each absolute path has lost the folders that exist here."""
+    if len(home := os.path.expanduser("~")) > 1:  # noqa: PTH111
+        value = re.sub(rf"{re.escape(home)}(?![\w/])", "~", value)
     kept, position = [], 0
     for start in (match.start() for match in _PATH_START.finditer(value)):
         if start < position:

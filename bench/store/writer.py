@@ -5,6 +5,7 @@ import json
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
@@ -32,8 +33,10 @@ class RunWriter:
         self._file = file
 
     def append(self, record: Header | Segment | Result | Ceiling | Trace | Profile) -> None:
+        if isinstance(record, Result | Trace) and record.reason:
+            record = replace(record, reason=without_paths(record.reason))
         fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
-        line = json.dumps({"type": record.type, **without_paths(fields)}, separators=(",", ":"), allow_nan=False)
+        line = json.dumps({"type": record.type, **fields}, separators=(",", ":"), allow_nan=False)
         self.points += isinstance(record, Result)
         remaining = memoryview(f"{line}\n".encode())
         try:

@@ -187,6 +187,8 @@ def expression(text: Text, arrays: bool = False) -> Expression:
     for node in ast.walk(tree):
         if not isinstance(node, _ARRAY_NODES if arrays else _SCALAR_NODES):
             raise text.error(f"'{text}' is refused: expressions hold arithmetic, comparisons and listed functions.")
+        if isinstance(node, ast.Constant) and isinstance(node.value, int) and node.value > 2**MAX_BITS:
+            raise text.error(f"numbers are limited to 2^{MAX_BITS}, and this one has {len(str(node.value))} digits.")
         if isinstance(node, ast.Call):
             name = node.func.id if isinstance(node.func, ast.Name) else ast.unparse(node.func)
             if name not in functions:

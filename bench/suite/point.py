@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from bench.errors import suggest
 from bench.suite import dtypes, launches
-from bench.suite.expressions import Expression, expression
+from bench.suite.expressions import MAX_BITS, Expression, expression
 from bench.suite.fields import FILLS, FillSpec, choose
 from bench.suite.plan import (
     Array,
@@ -29,6 +29,12 @@ CALL_EXTRAS = ("xp", "stream")
 REFERENCE_EXTRAS = ("xp",)
 FILL_EXTRAS = ("rng", "shape", "dtype")
 TRANSFERS = {"in": 1, "out": 1, "inout": 2, "scratch": 0, None: 1}
+
+
+def _count(claim: Expression, scope: Scope) -> int:
+    if not 0 <= (count := scope.number(claim)) < 2**MAX_BITS:
+        raise claim.text.error(f"'{claim.text}' is {count}, but cannot be negative or beyond 2^{MAX_BITS}.")
+    return round(count)
 
 
 class KernelPlan:
@@ -77,11 +83,8 @@ class KernelPlan:
         flops, moved = self.spec.flops or self.suite.flops, self.spec.bytes or self.suite.bytes
         roles = {str(array.name): self._role(array.name, read) for array in arrays}
         work = self._work(scope)
-        flop_count = round(scope.number(flops)) if flops else None
-        byte_count = round(scope.number(moved)) if moved else sum(a.nbytes * TRANSFERS[roles[a.name]] for a in arrays)
-        for claim, count in ((flops, flop_count), (moved, byte_count)):
-            if claim and count is not None and count < 0:
-                raise claim.text.error(f"'{claim.text}' is {count}, but cannot be negative.")
+        flop_count = _count(flops, scope) if flops else None
+        byte_count = _count(moved, scope) if moved else sum(a.nbytes * TRANSFERS[roles[a.name]] for a in arrays)
         expectations = tuple(
             Expectation(
                 self._formula(output, scope),

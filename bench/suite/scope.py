@@ -11,6 +11,7 @@ from bench.suite.plan import Values
 from bench.suite.text import Text
 
 CARD_NAMES = ("sms", "threads_per_sm", "shared_bytes_per_sm", "l2_bytes")
+MAX_CHAIN = 100
 
 
 class NeedsCardError(Exception):
@@ -53,6 +54,8 @@ class Scope:
         if name in self._pending:
             cycle = " -> ".join([*self._pending[self._pending.index(name) :], name])
             raise definition.text.error(f"params depend on each other in a cycle: {cycle}. Give one a value.")
+        if len(self._pending) == MAX_CHAIN:
+            raise definition.text.error(f"over {MAX_CHAIN} params depend on each other in a row. Give one a value.")
         self._pending.append(name)
         self.used[name] = value = self.value(definition)
         self._pending.pop()

@@ -17,6 +17,8 @@ from bench.suite.scope import CARD_NAMES, Scope, tidy
 from bench.suite.text import Text
 
 MAX_POINTS = 1_000_000
+# Each is run for every variant, on the CPU.
+MAX_CHECKS = 10_000
 
 Row = dict[str, Text]
 
@@ -95,7 +97,10 @@ class Sweep:
         """The point again at each of its `check` values that apply to it. Those may ask about a card."""
         plan, (row, first) = self._plans[point.kernel], self._origins[point.key]
         found = []
-        for values in (values for product in plan.check or () for values in _rows(self._product(product, gpu))):
+        products = [self._product(product, gpu) for product in plan.check or ()]
+        if (count := sum(math.prod(len(rows) for _, rows in product) for product in products)) > MAX_CHECKS:
+            raise self.suite.file.error(f"`check` has {count:,} points, and the limit is {MAX_CHECKS:,}. Narrow it.")
+        for values in (values for product in products for values in _rows(product)):
             looked_at: set[str] = set()
             try:
                 other = self._point(plan, row | values, first | values, looked_at, gpu)
@@ -202,7 +207,10 @@ def _problem(point: Point) -> object:
     """What the points that share inputs and a reference have in common."""
     inputs = tuple(array for array in point.arrays if point.roles[array.name] not in ("out", "scratch"))
     references = tuple(getattr(expectation.reference, "values", None) for expectation in point.expectations)
-    return inputs or point.arrays, references, point.flops
+    # An output that is judged only as sum(partials) may be sized by the tuning.
+    whole = {expectation.output.expression.word for expectation in point.expectations}
+    outputs = tuple(array.shape for array in point.arrays if array.name in whole)
+    return inputs or point.arrays, outputs, references, point.flops
 
 
 def _constant(axis: str, points: list[Point]) -> bool:

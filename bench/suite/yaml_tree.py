@@ -4,6 +4,7 @@ YAML's own guesses are wrong for suites: it takes `0100` for 64, `16:32` for 992
 So no scalar is interpreted here but `null`, and the schema decides what each one means.
 """
 
+import itertools
 from pathlib import Path
 
 import yaml
@@ -15,6 +16,19 @@ MAX_FILE_BYTES = 2**20
 MAX_NODES = 200_000
 MAX_DEPTH = 32
 NULLS = ("", "~", "null", "Null", "NULL")
+
+
+class _Loader(yaml.BaseLoader):
+    def scan_to_next_token(self) -> None:
+        """YAML allows tabs between tokens, though not to indent one. PyYAML allows none."""
+        super().scan_to_next_token()
+        while self.peek() == "\t":
+            length = next(place for place in itertools.count() if self.peek(place) not in " \t")
+            # Where a key may start, white space is indentation.
+            if self.allow_simple_key and not self.flow_level and self.peek(length) not in "#\r\n\0":
+                return
+            self.forward(length)
+            super().scan_to_next_token()
 
 
 def read_file(path: Path) -> Tree:
@@ -30,7 +44,7 @@ def read_file(path: Path) -> Tree:
 
 def parse(data: bytes | str, name: str, folder: Path) -> Tree:
     try:
-        root = yaml.compose(data, Loader=yaml.BaseLoader)
+        root = yaml.compose(data, Loader=_Loader)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         # Shown as Python writes it, so that a tab or a no-break space can be seen.

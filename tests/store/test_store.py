@@ -77,6 +77,5 @@ def test_foreign_and_damaged_files(tmp_path, edit, message):
 
 def test_paths_lose_their_folders_and_arithmetic_keeps_its_slashes(tmp_path):
     (folder := tmp_path / "my kernels").mkdir()
-    assert without_paths(
-        {"a": [f"in {folder}/k.cu, line 2", f"-I{folder}/include", "a /b/ c", "n/2/m", "../k.cu"]}
-    ) == {"a": ["in k.cu, line 2", "-Iinclude", "a /b/ c", "n/2/m", "../k.cu"]}
+    texts = [f"in {folder}/k.cu, line 2", f"-I{folder}/include", "a /b/ c", "n/2/m", "../k.cu"]
+    assert list(map(without_paths, texts)) == ["in k.cu, line 2", "-Iinclude", "a /b/ c", "n/2/m", "../k.cu"]
