@@ -66,6 +66,9 @@ class Timer(Protocol):
     def await_quiet(self) -> None:
         """Wait, for a bounded time, until nothing else is using the memory system."""
 
+    def empty_sample_us(self, in_graph: bool) -> float:
+        """What one empty kernel has lately taken between a pair of events."""
+
     def empty_kernel_us(self) -> float:
         """What an empty kernel has lately cost in a graph."""
 

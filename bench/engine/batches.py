@@ -1,9 +1,7 @@
 """How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
 
-import itertools
 import statistics
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Sequence
 
 from bench.devices.interface import Action, Batch, Device, Timer
 from bench.engine.ranges import nvtx_range
@@ -20,10 +18,13 @@ GRAPH_PENALTY = 1.1
 HOST_BUDGET_US = 5000
 # Host time to queue what comes before a sample: an eviction, or the copies that restore its inputs.
 PREPARING_US = 30
-# A lead of one launch or none is short beside this many.
-SHORT_LEAD = 8
+EMPTY_SAMPLES = 3
 # The resolution of events. A difference of two times is never reported as less.
 TICK_US = 0.032
+
+
+def _in_turn(actions: Sequence[Action]) -> Action:
+    return lambda: [action() for action in actions]
 
 
 class Batches:
@@ -35,6 +36,7 @@ class Batches:
         self.method = method
         self.host_us = 0.0
         self._opaque = False
+        self._empties_us: list[float] = []
         self._sample: tuple[Action, float] = (lambda: None, 0)
 
     @property
@@ -51,17 +53,12 @@ class Batches:
 
     def pilot_us(self, once: Action, before: Action, *, opaque: bool, pageable: bool) -> float:
         """The time of one launch between events. Finding it settles the method."""
-
-        def prepared() -> None:
-            before()
-            once()
-
         self._opaque = opaque
         self._timer.await_quiet()
         pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
         self.host_us = pilot.host_us
         if opaque:
-            if pageable or self._timer.leaves_stream(prepared):
+            if pageable or self._timer.leaves_stream(_in_turn([before, once])):
                 self.method = "synchronous"
             pilot = self._pilot_callable(once, before, pilot)
         return pilot.times_us[0]
@@ -92,55 +89,51 @@ class Batches:
     def take(
         self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
     ) -> Batch:
-        """Samples of the layout's launches, each after an untimed `before`.
+        """Samples of the layout's launches, each after `before` and the lead. Queued, an empty kernel is first."""
 
-        Queued, a sample is the time of all the launches less that of the lead alone, so that what the events cost, and
-        the start from an idle GPU, are in neither.
-        """
+        def lead() -> None:
+            for index in range(layout.lead):
+                launch(index)
 
-        def launching(count: int) -> Action:
-            def work() -> None:
-                if self.queued and not layout.lead:
-                    self._timer.empty()
-                for index in range(count):
-                    launch(index)
-                    if self.method == "synchronous":
-                        self._device.synchronize()
+        def work() -> None:
+            if self.queued:
+                self._timer.empty()
+            for index in range(layout.lead, layout.total):
+                launch(index)
+                if self.method == "synchronous":
+                    self._device.synchronize()
 
-            return work
-
-        works, host_us = [launching(layout.lead), launching(layout.total)], self.host_us * layout.total
+        parts: list[Action] = [lead, work] if layout.lead else [work]
+        host_us, launches = self.host_us * layout.total, (warmups + samples) * layout.total
         if self.method == "graph":
-            if all(graphs := [self._timer.capture(work) for work in works]):
-                works, host_us = list(filter(None, graphs)), 0
+            if all(graphs := [self._timer.capture(part) for part in parts]):
+                parts, host_us = list(filter(None, graphs)), 0
             else:
                 self.method = "gated"
-        self._sample = works[1], host_us
+        self._sample = _in_turn(parts), host_us
+        prepare = _in_turn([before, *parts[:-1]]) if before else None
         if not self.queued:
             self._device.synchronize()
-            return self._run(
-                works[1], before and self._finishing(before), warmups, samples, 0, (warmups + samples) * layout.total
-            )
-        # A lead that is short beside the sample need not be measured as often.
-        leads = samples if layout.lead > 1 or layout.launches < SHORT_LEAD else 1
-        order = [works[1]] * warmups + [works[1], works[0]] * leads + [works[1]] * (samples - leads)
-        turns, launches = itertools.cycle(order), (warmups + samples) * layout.total + leads * layout.lead
+            return self._run(work, prepare and self._finishing(prepare), warmups, samples, 0, launches)
         # An eviction keeps the GPU busy for longer than the host takes to queue what follows.
-        each_us = host_us * launches / layout.total / len(order) + (0 if layout.cold else PREPARING_US)
-        batch = self._gated(lambda: next(turns)(), before, warmups, samples + leads, each_us, launches)
-        times_us = list(zip(order[warmups:], batch.times_us, strict=True))
-        lead_us = statistics.median(time_us for work, time_us in times_us if work is works[0])
-        wholes_us = [time_us for work, time_us in times_us if work is works[1]]
-        return replace(batch, times_us=[max(whole_us - lead_us, TICK_US) for whole_us in wholes_us])
+        host_us += 0 if layout.cold else PREPARING_US
+        if layout.short and before and not layout.lead:
+            # What comes before a sample changes the events' cost by tenths of a µs.
+            empty = (self.method == "graph" and self._timer.capture(self._timer.empty)) or self._timer.empty
+            self._empties_us += self._gated(empty, before, 1, EMPTY_SAMPLES, PREPARING_US).times_us
+        return self._gated(parts[-1], prepare, warmups, samples, host_us, launches)
+
+    def net_us(self, times_us: Sequence[float]) -> list[float]:
+        """Samples without their empty kernel, and so without what the events cost."""
+        if not self.queued:
+            return list(times_us)
+        empties_us = self._empties_us or [self._timer.empty_sample_us(in_graph=self.method == "graph")]
+        return [max(time_us - statistics.median(empties_us), TICK_US) for time_us in times_us]
 
     def replay(self, before: Action, after: Action) -> None:
         """The last sample's work once more. `before` waits behind the gate too, and `after` follows with no pause."""
         sample, host_us = self._sample
-
-        def work() -> None:
-            sample()
-            after()
-
+        work = _in_turn([sample, after])
         if self.method == "synchronous":
             self._finishing(before)()
             work()
@@ -172,8 +165,4 @@ class Batches:
             return self._timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
 
     def _finishing(self, work: Action) -> Action:
-        def work_and_wait() -> None:
-            work()
-            self._device.synchronize()
-
-        return work_and_wait
+        return _in_turn([work, self._device.synchronize])

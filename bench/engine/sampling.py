@@ -8,16 +8,18 @@ from dataclasses import dataclass, field
 
 from bench import estimate
 from bench.devices.interface import Batch
-from bench.engine.schedule import VERY_LONG_US
+from bench.engine.schedule import SHORT_SAMPLE_US, VERY_LONG_US
 from bench.suite.plan import Timing
 
 MIN_ALLOCATIONS = 4
 MAX_ALLOCATIONS = 12
 # No more allocations are tried for precision's sake after this long.
 PATIENCE_S = 0.25
-# Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most.
-ALLOCATION_US = 900
+# Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most
+# unless they are short.
+ALLOCATION_US = 1050
 MAX_SAMPLES_PER_ALLOCATION = 3
+SHORT_SAMPLES_PER_ALLOCATION = 7
 CLOCK_DROP = 0.97
 RESTS_S = (0.05, 0.25)
 
@@ -58,6 +60,8 @@ class Sampler:
                 count = math.ceil(left / (MIN_ALLOCATIONS - turn))
             elif turn >= MIN_ALLOCATIONS and (samples.precise(timing.precision) or time.monotonic() > deadline):
                 break
+            elif sample_us < SHORT_SAMPLE_US:
+                count = SHORT_SAMPLES_PER_ALLOCATION
             else:
                 count = min(max(round(ALLOCATION_US / sample_us), 1), MAX_SAMPLES_PER_ALLOCATION)
             allocation, batch = take(turn, warmups, count)

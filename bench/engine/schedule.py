@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from bench.records import Gpu
 
 SAMPLE_US = 400
+# In a sample shorter than this, the events' own jitter shows.
+SHORT_SAMPLE_US = 100
 # What a pair of events adds to a single launch.
 EVENT_US = 2.5
 MAX_LAUNCHES = 128
@@ -13,7 +15,7 @@ MAX_LAUNCHES = 128
 VERY_LONG_US = 5000
 # In multiples of L2: what has to pass through it before write-backs are steady, and what is timed after that.
 LEAD_TURNOVERS = 2
-TIMED_TURNOVERS = 6
+TIMED_TURNOVERS = 10
 # Below this share of DRAM's bandwidth, write-backs find it idle and cost nothing.
 BUSY_SHARE = 0.1
 # The share of L2 that surely stays in it.
@@ -34,6 +36,7 @@ class Layout:
     lead: int
     cold: bool
     renewed: tuple[str, ...] = ()
+    short: bool = False
 
     @property
     def total(self) -> int:

@@ -11,7 +11,7 @@ from bench.engine.jobs import Bound, Job
 from bench.engine.memory import Arenas, Buffers, replicate
 from bench.engine.ranges import nvtx_range
 from bench.engine.sampling import Sampler
-from bench.engine.schedule import EVENT_US, Layout, cold_layout, warm_layout
+from bench.engine.schedule import EVENT_US, SHORT_SAMPLE_US, Layout, cold_layout, warm_layout
 from bench.records import Measurement
 from bench.suite.plan import Array, Point
 
@@ -58,14 +58,16 @@ class Stopwatch:
         started = time.perf_counter()
         with nvtx_range("warmup"):
             kernel_us = max(self._pilot_us() - EVENT_US, 1)
-            self.layout = self._lay_out(kernel_us)
+            layout = self._lay_out(kernel_us)
+            self.layout = replace(layout, short=kernel_us * layout.launches < SHORT_SAMPLE_US)
             self._sustain()
         with nvtx_range("measure"):
-            sample_us = kernel_us * (self.layout.total + self.layout.lead)
+            sample_us = kernel_us * self.layout.total
             samples = sampler.sample(self._take, self.point.timing, sample_us, self._needs_warm_up)
         wall_s = time.perf_counter() - started
-        counted = self.layout.launches if self.batches.queued else self.layout.total
-        samples_us = tuple(round(time_us / counted, 4) for time_us in samples.times_us)
+        samples_us = tuple(
+            round(time_us / self.layout.launches, 4) for time_us in self.batches.net_us(samples.times_us)
+        )
         method = self.batches.method
         waited = self.batches.queued and any(batch.late for batch in samples.batches)
         return Measurement(
@@ -73,7 +75,7 @@ class Stopwatch:
             samples_us=samples_us,
             sample_allocations=tuple(samples.allocations),
             method=f"{method}, with host delays" if waited else method,
-            launches_per_sample=counted,
+            launches_per_sample=self.layout.launches,
             renewed=self.layout.renewed,
             host_us=round(self.batches.host_us, 1),
             timing_wall_s=round(wall_s, 4),

@@ -1,6 +1,7 @@
 """CUDA events, graphs and the gate."""
 
 import math
+import statistics
 import time
 import weakref
 from typing import Any
@@ -20,6 +21,8 @@ CLOCK_PROBE_NS = 20_000
 STREAMS_TO_SETTLE = 16
 WITNESS_LAUNCHES = 128
 WITNESS_LIFE_S = 2.0
+# Several times what the host takes to queue a launch between two events.
+GATE_US_PER_SAMPLE = 60
 # An idle device answers a synchronise well within this.
 IDLE_SYNC_S = 30e-6
 RELAXED = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
@@ -50,7 +53,7 @@ class CudaTimer:
         self._events: list[Any] = []
         self._mhz = cupy.zeros(1, cupy.float64)
         self._evictor = cupy.zeros(max(L2_TURNOVERS * gpu.l2_bytes, 16), cupy.uint8)
-        self._witness = (-WITNESS_LIFE_S, 0.0)
+        self._recent: dict[tuple[Action, bool], tuple[float, float]] = {}
         self._quiet_read_us = math.inf
         self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS_TO_SETTLE)]
         for other in self._streams:
@@ -170,10 +173,21 @@ class CudaTimer:
         for _ in range(WITNESS_LAUNCHES):
             self.empty()
 
+    def _lately(self, work: Action, in_graph: bool, samples: int) -> float:
+        """The median time of some work of our own, measured again when the last has grown old."""
+        measured, time_us = self._recent.get((work, in_graph), (-math.inf, 0.0))
+        if time.monotonic() - measured > WITNESS_LIFE_S:
+            timed = self.capture(work) if in_graph else work
+            assert timed
+            batch = self.run(timed, before=None, warmups=1, samples=samples, gate_us=GATE_US_PER_SAMPLE * (samples + 1))
+            time_us = statistics.median(batch.times_us)
+            self._recent[work, in_graph] = time.monotonic(), time_us
+        return time_us
+
+    def empty_sample_us(self, in_graph: bool) -> float:
+        return self._lately(self.empty, in_graph, samples=31)
+
     def empty_kernel_us(self) -> float:
-        if time.monotonic() - self._witness[0] > WITNESS_LIFE_S:
-            graph = self.capture(self._launch_empties)
-            assert graph
-            batch = self.run(graph, before=None, warmups=1, samples=3, gate_us=100)
-            self._witness = time.monotonic(), min(batch.times_us) / WITNESS_LAUNCHES
-        return self._witness[1]
+        return (self._lately(self._launch_empties, True, samples=3) - self.empty_sample_us(True)) / (
+            WITNESS_LAUNCHES - 1
+        )
