@@ -84,25 +84,21 @@ def _compare_with_repeat(stopwatch: Stopwatch, problem: Problem, sampled_us: flo
     on_card = {name: buffer for name, buffer in working.items() if buffer.array.memory == "device"}
     launch = partial(stopwatch.job.bind(working, 1).launch, 0)
 
-    turn = 0
-
-    def load(anew: bool) -> None:
-        """A launch that found the host late is made again, and then needs yet other inputs."""
-        nonlocal turn
-        turn = next(_turns) if anew else turn
+    def time_us(turn: int, poisoning: bool) -> float:
+        """The loading is over before the launch is queued: on a shared card it would use up a time slice."""
         _load_rolled(stopwatch, turn)
-        if anew:
+        if poisoning:
             compare.prepare(device, point, on_card, {}, problem.declared.bounds)
         stopwatch.job.stage(working)
-        stopwatch.timer.evict()
+        return stopwatch.batches.single_us(launch)
 
     first_us, again_us = [], []
-    for _ in range(SKIP_ROUNDS):
-        first_us.append(stopwatch.batches.single_us(launch, partial(load, anew=True)))
+    for turn in itertools.islice(_turns, SKIP_ROUNDS):
+        first_us.append(time_us(turn, poisoning=True))
         if first_us[-1] <= SKIP_FACTOR * sampled_us + EVENT_US + SKIP_US:
             return
-        again_us.append(stopwatch.batches.single_us(launch, partial(load, anew=False)))
-        if first_us[-1] <= SKIP_FACTOR * again_us[-1] + SKIP_US:
+        again_us.append(time_us(turn, poisoning=False))
+        if min(first_us) <= SKIP_FACTOR * again_us[-1] + SKIP_US:
             return
     raise PointError(
         "wrong_result",

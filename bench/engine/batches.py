@@ -79,12 +79,14 @@ class Batches:
             self.method = "synchronous"
         return self._timer.run(self._finishing(once), before=self._finishing(before), warmups=0, samples=1, gate_us=0)
 
-    def single_us(self, once: Action, before: Action) -> float:
-        """One launch between events, with no graph."""
+    def single_us(self, once: Action) -> float:
+        """One cold launch between events. It is never taken again, since a second would not find what the first did."""
+        self._device.synchronize()
         if self.method == "synchronous":
-            once, before = self._finishing(once), self._finishing(before)
-            return self._timer.run(once, before=before, warmups=0, samples=1, gate_us=0).times_us[0]
-        return self._gated(once, before, host_us=self.host_us + 4 * PREPARING_US).times_us[0]
+            once, before, gate_us = self._finishing(once), self._finishing(self._timer.evict), 0.0
+        else:
+            before, gate_us = self._timer.evict, min(GATE_US + 3 * (PREPARING_US + self.host_us), MAX_GATE_US)
+        return self._timer.run(once, before=before, warmups=0, samples=1, gate_us=gate_us).times_us[0]
 
     def take(
         self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
