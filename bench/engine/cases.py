@@ -44,7 +44,7 @@ class Stretch:
 
     def positions(self) -> list[NDArray]:
         """Along each axis that has a middle, from 0 at its first element to 1 at its last."""
-        shape, above, found = self.array.shape, self.flat(), []
+        shape, above, found = self.array.shape or (1,), self.flat(), []
         for extent in reversed(shape):
             index, above = above, self.xp.floor(above / extent)
             if extent > SHORT_AXIS or extent == max(shape):

@@ -1,6 +1,7 @@
 """One problem's cases, each with its inputs and bounds. They are made when first needed, and serve all its points."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -137,9 +138,10 @@ class Problem:
             answers: dict[Call, Any] = {}
             arrays = _redrawn_arrays(self._point)
             drawn = {array: device.xp.empty(array.shape, numpy_dtype(array.dtype)) for array in arrays}
-            for array, values in drawn.items():
-                draw(device, array, values, answers, again=True)
-            yield {str(array.name): values for array, values in drawn.items()}
+            with suppress(BenchError):  # A function may fit its arrays for the first seed only.
+                for array, values in drawn.items():
+                    draw(device, array, values, answers, again=True)
+                yield {str(array.name): values for array, values in drawn.items()}
             return
         levels = range(1 if case is EXACT else domains.LEVELS)
         for chosen in dict.fromkeys(tuple(self._domain(array, level) for array in self._varied) for level in levels):

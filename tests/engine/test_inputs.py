@@ -184,6 +184,26 @@ def test_a_stated_tolerance_grows_with_the_inputs(device):
     assert_as_named(device, results)
 
 
+def test_an_array_with_no_axes_and_a_fill_that_fits_only_once(device):
+    results = device.run(
+        """
+        arrays:
+          gain: {shape: [], dtype: float32}
+          x: {shape: 9, dtype: float32, fill: "k.py:fill"}
+          y: {shape: 9, dtype: float32}
+        expect: {y: abs(gain) * x}
+        kernels: {right: {call: "k.py:right"}, signed: {call: "k.py:signed"}}
+        """,
+        py="""
+        sizes = iter(range(9, 99))
+        def fill(rng): return rng.random(next(sizes))
+        def right(gain, x): return abs(gain) * x
+        def signed(gain, x): return gain * x
+        """,
+    )
+    assert_as_named(device, results)
+
+
 def test_a_crash_names_the_inputs_that_led_to_it(device):
     results = device.results(
         """
