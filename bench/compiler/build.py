@@ -76,7 +76,8 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
     def build(folder: Path) -> None:
         logs = []
         for name, backend in backends.items():
-            output = backend(text, variant.source.name, arch, options)
+            with sources.unchanged(variant):
+                output = backend(text, variant.source.name, arch, options)
             if output.image:
                 (folder / "image").write_bytes(output.image)
                 (folder / "kernel.ptx").write_text(output.ptx)

@@ -3,13 +3,15 @@
 import hashlib
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 from bench.compiler.cache import digest
+from bench.errors import PointError
 from bench.suite.plan import Variant
 
-_INCLUDE = re.compile(rb'^\W*#\s*include\s*(?:["<]([^">\n]+)[">]|(\w))', re.MULTILINE)
+_INCLUDE = re.compile(rb'#(?:\s|/\*.*?\*/)*include(?:\s|/\*.*?\*/)*(?:["<]([^">\n]+)[">]|(\w))')
 _FILE_NAME = re.compile(rb'["<]([\w./ -]+\.\w+)[">]')
 _IMPORT = re.compile(rb"^\s*(?:from|import)\s+([\w.]+)", re.MULTILINE)
 _INCLUDE_OPTION = re.compile(r"(?:^| )(?:-I ?|--include-path[= ]|-isystem[= ])(\S+)")
@@ -17,9 +19,14 @@ _PRE_INCLUDE = re.compile(r"(?:^| )(?:-include|--pre-include)[= ](\S+)")
 
 
 def include_folders(variant: Variant) -> list[Path]:
-    """The user's own header folders. A relative -I option starts from the source's folder."""
+    """The user's own header folders. A relative -I option starts from the source's folder, or else from the suite's."""
     from_options = _INCLUDE_OPTION.findall(" ".join(variant.options))
-    return [variant.source.parent, *variant.include, *(variant.source.parent / folder for folder in from_options)]
+    # NVRTC also looks from the current folder.
+    starts = dict.fromkeys(
+        [variant.source.parent, variant.suite_folder or Path.cwd(), Path.cwd()] if from_options else []
+    )
+    relative = dict.fromkeys(start / folder for folder in from_options for start in starts)
+    return [variant.source.parent, *variant.include, *relative]
 
 
 class Sources:
@@ -47,8 +54,26 @@ class Sources:
         """Covers the source, the headers that it may include, and how it is compiled; but no path."""
         if variant not in self._variants:
             headers = [hashlib.sha256(self.read(path)).hexdigest() for path in self.files_of(variant)]
-            self._variants[variant] = digest(headers, replace(variant, source=Path(), include=(), program=()))
+            self._variants[variant] = digest(
+                headers, replace(variant, source=Path(), include=(), program=(), suite_folder=None)
+            )
         return self._variants[variant]
+
+    @contextmanager
+    def unchanged(self, variant: Variant) -> Iterator[None]:
+        """A compiler reads headers itself. What it makes must not be filed under their content of a moment ago."""
+        headers = self.files_of(variant)[1:]
+        stamps = list(map(_stamp, headers))
+        edited = [
+            path
+            for path, stamp in zip(headers, stamps, strict=True)
+            if not stamp or path.read_bytes() != self.read(path)
+        ]
+        if not edited:
+            yield
+            edited = [path for path, stamp in zip(headers, stamps, strict=True) if _stamp(path) != stamp]
+        if edited:
+            raise PointError("skipped", f"{edited[0].name} was changed during the run; --resume measures this point")
 
     def python_digest(self, path: Path) -> str:
         """Covers the file and the modules beside it that it imports."""
@@ -77,6 +102,15 @@ class Sources:
                     files[header] = None
                     pending.append(header)
         return pending
+
+
+def _stamp(path: Path) -> tuple[int, int, int] | None:
+    """Changes with every save. None if the file is gone."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_ino, status.st_ctime_ns, status.st_size
 
 
 def _resolve(names: Sequence[str], folders: Sequence[Path]) -> Iterator[Path]:

@@ -18,11 +18,13 @@ from bench.suite.plan import Array
 
 # An axis this short is all ends.
 SHORT_AXIS = 4
+# How much of its range the largest input uses, and the next ones in turn.
 RANK_SHARES = (1, 0.5, 0.3)
 # From the largest magnitude to the smallest, in powers of two. In fp16 the smallest one's square is still normal.
 OCTAVES = 17.5
 FP16_OCTAVES = 14.5
 NEGATIVE_OCTAVES = 7
+# Of values up to 4, this leaves a variance of about the usual epsilon, 1e-5.
 TINY = 2.0**-9
 # Over the root of their number, values this small add up to less than a sum's tolerance, even if all are lost.
 FAINT = 2.0**-20

@@ -119,6 +119,9 @@ def _variant(step: LaunchSpec, kernel: Text, scope: Scope) -> Variant:
         options=tuple(option for template in step.options for option in scope.text(template).split()),
         compiler=step.compiler or "auto",
         arch=step.arch,
+        suite_folder=next(
+            (part.folder for option in step.options for part in option.parts if isinstance(part, Text)), None
+        ),
         host=bool(step.launcher),
         symbols=tuple(map(str, step.symbols)),
         fields=tuple((index, path) for index, struct in structs for path in struct),

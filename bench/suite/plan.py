@@ -56,6 +56,7 @@ class Variant:
 
     The compiler is asked about the `symbols` to fill, and about the struct `fields` to set: (argument index, path).
     Steps that are built from one file in one way share a binary, and so its variables: `program` lists them all.
+    `suite_folder` holds the file that gave the `options`.
     """
 
     source: Path
@@ -69,6 +70,7 @@ class Variant:
     symbols: tuple[str, ...] = ()
     fields: tuple[tuple[int, str], ...] = ()
     program: tuple["Variant", ...] = ()
+    suite_folder: Path | None = None
 
     @property
     def members(self) -> tuple["Variant", ...]:

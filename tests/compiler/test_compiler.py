@@ -56,7 +56,15 @@ def test_awkward_paths_and_macros_stay_text(tmp_path, compiler):
     assert str(binary.signature.parameters[0]) == "unsigned int*"
 
 
-@pytest.mark.parametrize("include", ['#include "a.cuh"', "#include <a.cuh>", '#define H "a.cuh"\n#include H'])
+@pytest.mark.parametrize(
+    "include",
+    [
+        '#include "a.cuh"',
+        '/* a note */ #include /* more */ "a.cuh"',
+        "#include <a.cuh>",
+        '#define H "a.cuh"\n#include H',
+    ],
+)
 def test_the_cache_sees_a_header_that_a_header_includes(write, include):
     source = write("k.cu", f"{include}\n__global__ void k(Number* x) {{}}")
     folders = (write("lib/a.cuh", '#include "deep/b.cuh"').parent,)
@@ -66,6 +74,34 @@ def test_the_cache_sees_a_header_that_a_header_includes(write, include):
     assert build(source, include=folders).image.stat().st_mtime_ns == made
     write("lib/deep/b.cuh", "using Number = float;")
     assert [str(each.signature.parameters[0]) for each in (first, build(source, include=folders))] == ["int*", "float*"]
+
+
+def test_a_binary_is_filed_under_the_headers_that_were_compiled(write):
+    source, sources = write("k.cu", '#include "h.cuh"\n__global__ void k(Number* x) {}'), Sources()
+    write("h.cuh", "using Number = int;")
+    sources.variant_digest(variant := Variant(source, "k"))
+    write("h.cuh", "using Number = float;")
+    with pytest.raises(PointError, match=r"h\.cuh was changed during the run"):
+        compile_variant(variant, "sm_90", sources)
+    write("h.cuh", "using Number = int;")
+    assert str(build(source).signature.parameters[0]) == "int*"
+    with pytest.raises(PointError, match="was changed"), sources.unchanged(variant):
+        write("saved.tmp", "using Number = int;").replace(source.with_name("h.cuh"))
+
+
+@pytest.mark.parametrize("folder", [".", "elsewhere"])
+def test_a_relative_include_option_is_followed_and_its_headers_are_watched(emulator, write, monkeypatch, folder):
+    write("src/k.cu", "#include <h.h>\n__global__ void k(float* y) { *y = F; }")
+    monkeypatch.chdir(write(f"{folder}/note", "").parent)
+    suite = """
+        arrays: {y: {shape: 1, dtype: float}}
+        expect: {y: 2}
+        kernels: {k: {source: src/k.cu, args: [y], block: 1, grid: 1, options: [-Iinc]}}
+        """
+    write("inc/h.h", "#define F 2")
+    emulator.assert_right(*emulator.results(suite))
+    write("inc/h.h", "#define F 3")
+    emulator.assert_fails(*emulator.results(suite), "wrong_result")
 
 
 def test_resources(write):

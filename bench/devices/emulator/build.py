@@ -105,7 +105,8 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
 
     def build(folder: Path) -> None:
         (folder / "unit.cpp").write_bytes(text)
-        _run([*FLAGS, *standard, *headers, *folders, "-E", "unit.cpp", "-o", "unit.ii"], folder)
+        with sources.unchanged(variant):
+            _run([*FLAGS, *standard, *headers, *folders, "-E", "unit.cpp", "-o", "unit.ii"], folder)
         expanded = (folder / "unit.ii").read_text("latin-1")
         (folder / "unit.ii").write_text(_NVCC_ONLY.sub(_for_the_host, expanded), "latin-1")
         _run([*FLAGS, *standard, *KERNEL_FLAGS, "-c", "unit.ii", "-o", "unit.o"], folder)
