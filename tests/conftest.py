@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import subprocess
 import sys
@@ -41,6 +42,8 @@ def pytest_collection_modifyitems(items):
 def pytest_runtest_setup(item):
     if item.get_closest_marker("gpu") and not gpu_present():
         pytest.skip("needs an NVIDIA GPU")
+    if item.get_closest_marker("torch") and not importlib.util.find_spec("torch"):
+        pytest.skip("needs PyTorch")
 
 
 @pytest.fixture(scope="session", autouse=True)

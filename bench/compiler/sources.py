@@ -21,11 +21,12 @@ _PRE_INCLUDE = re.compile(r"(?:^| )(?:-include|--pre-include)[= ](\S+)")
 def include_folders(variant: Variant) -> list[Path]:
     """The user's own header folders. A relative -I option starts from the source's folder, or else from the suite's."""
     from_options = _INCLUDE_OPTION.findall(" ".join(variant.options))
-    # NVRTC also looks from the current folder.
-    starts = dict.fromkeys(
-        [variant.source.parent, variant.suite_folder or Path.cwd(), Path.cwd()] if from_options else []
+    relative = dict.fromkeys(
+        start / folder
+        for folder in from_options
+        # NVRTC also looks from the current folder.
+        for start in (variant.source.parent, variant.suite_folder or Path.cwd(), Path.cwd())
     )
-    relative = dict.fromkeys(start / folder for folder in from_options for start in starts)
     return [variant.source.parent, *variant.include, *relative]
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 
+from bench.devices.choice import driver_installed
 from bench.suite.load import load_suite
 from bench.suite.sweep import Sweep
 
@@ -49,7 +50,7 @@ def test_the_tutorial(shell, tmp_path):
     _, checked, broken, ran, _ = outputs
     assert all(part in checked for part in ("12 checked there only at other sizes", "idle SMs"))
     assert all(part in broken for part in ("12 failed", "wrong_result", "repeat: ", "as it should"))
-    assert "12 verified" in ran or "12 checked" in ran
+    assert ("12 verified" if driver_installed() else "12 checked there only at other sizes") in ran
 
 
 def test_the_readme_redraws_its_comparisons(shell, tmp_path):

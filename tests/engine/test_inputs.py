@@ -1,6 +1,5 @@
 """Inputs that expose faults and stay within their domain, and a tolerance for each element."""
 
-import importlib.util
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +18,6 @@ from bench.suite.plan import Array, Fill
 from bench.suite.text import Text
 
 TOLERANCE = sorted(path.stem for path in Path(__file__).parents[1].glob("cases/tolerance/*.yaml"))
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 
 
 def assert_as_named(device, results):
@@ -280,7 +278,7 @@ def test_a_dry_run_calls_verified_only_what_it_ran(command, cases, tmp_path):
     assert "1 verified on the CPU emulator" in command("check", cases / "dry_run/atomic.yaml", "--no-report").stdout
 
 
-@needs_torch
+@pytest.mark.torch
 @pytest.mark.parametrize("fill", ["null", "normal"])
 def test_pytorchs_operators_pass_with_no_tolerance(device, cases, write, fill):
     folder = cases / "pytorch"
@@ -293,7 +291,7 @@ def test_pytorchs_operators_pass_with_no_tolerance(device, cases, write, fill):
 
 
 @pytest.mark.gpu
-@needs_torch
+@pytest.mark.torch
 @pytest.mark.parametrize("direction", ["forward", "backward"])
 def test_flash_and_cudnn_attention_pass_with_no_tolerance(gpu, cases, direction):
     results = gpu.results(cases / f"attention/{direction}.yaml")

@@ -1,12 +1,8 @@
 """Each Python file runs as it would alone."""
 
-import importlib.util
-
 import pytest
 
 import bench
-
-needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch")
 
 SUITE = """
 arrays: {x: {shape: n, dtype: float32}, y: {shape: n, dtype: float32}}
@@ -60,7 +56,7 @@ def test_the_environment_is_each_files_own(device, write):
     device.assert_right(*device.results(suite("sets.py", "reads.py")))
 
 
-@needs_torch
+@pytest.mark.torch
 @pytest.mark.parametrize(
     ("setting", "changed"),
     [
@@ -84,7 +80,7 @@ def test_pytorchs_settings_are_each_files_own(device, write, setting, changed):
     device.assert_right(*device.results(suite("sets.py", "plain.py")))
 
 
-@needs_torch
+@pytest.mark.torch
 def test_two_files_may_import_a_neighbour_that_registers_an_operator(device, write):
     write("ops.py", "import torch\ntorch.library.define('mine::double', '(Tensor x) -> Tensor')\nG = 2")
     for name in ("first.py", "second.py"):
@@ -93,7 +89,7 @@ def test_two_files_may_import_a_neighbour_that_registers_an_operator(device, wri
 
 
 @pytest.mark.gpu
-@needs_torch
+@pytest.mark.torch
 def test_tf32_stays_with_the_file_that_asks_for_it(command, cases, tmp_path):
     override = {"TORCH_ALLOW_TF32_CUBLAS_OVERRIDE": "1"}
     done = command("run", cases / "tf32/tf32.yaml", "--no-report", "--out", "run.jsonl", env=override)
@@ -103,7 +99,7 @@ def test_tf32_stays_with_the_file_that_asks_for_it(command, cases, tmp_path):
     assert (times.plain / times.fast > 2).all()
 
 
-@needs_torch
+@pytest.mark.torch
 def test_a_compiled_baseline_is_compiled_at_every_shape(device, write):
     write(
         "k.py",
@@ -119,7 +115,7 @@ def test_a_compiled_baseline_is_compiled_at_every_shape(device, write):
 
 
 @pytest.mark.gpu
-@needs_torch
+@pytest.mark.torch
 def test_inductor_compiles_each_of_ten_shapes(gpu, write):
     source = """
         import torch
