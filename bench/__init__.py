@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
-    from bench.workflows.stopwatch import Timed
+    from bench.workflows.time_call import Timed
 
 __all__ = ["BenchError", "load", "run", "time"]
 
@@ -29,14 +29,23 @@ def run(
     """Run a suite, save it, and return its table. `attrs["path"]` is the run file.
 
     The options are those of `bench run`; each setting is written as for --set. A point that fails is a row with its
-    status and reason. Bad input or an unusable machine raises BenchError.
+    status and reason. Bad input or an unusable machine raises BenchError. The worker is kept for the next call.
     """
-    from bench.workflows.results import joined_table
-    from bench.workflows.run import Options, choose_targets, run_suites
+    from contextlib import ExitStack
+
+    from bench.devices.choice import choose_targets
+    from bench.runner.kept_workers import kept_supervisor
+    from bench.runner.options import Options
 
     listed = [settings] if isinstance(settings, str) else settings
     options = Options(listed, Path(out) if out else None, Path(resume) if resume else None, trace)
-    paths = run_suites([suite], choose_targets(device), options)
+    with ExitStack() as stack:
+        supervisors = [stack.enter_context(kept_supervisor(target)) for target in choose_targets(device)]
+        # These load while the workers do.
+        from bench.workflows.results import joined_table
+        from bench.workflows.run import run_on
+
+        paths = [saved.path for saved in run_on(supervisors, [suite], options)]
     table = joined_table(paths)
     table.attrs["path"] = str(paths[0])
     return table
@@ -64,6 +73,6 @@ def time(
     CuPy, PyTorch and Numba arrays among `args` are copied, so they stay as they are, and each call gets its own, so
     that L2 is cold. With none the cache is warm. `flops` and `bytes` declare one call's work, and give rates.
     """
-    from bench.workflows.stopwatch import time_function
+    from bench.workflows.time_call import time_function
 
     return time_function(function, args, cache, flops, bytes)

@@ -1,4 +1,4 @@
-"""The two ways in which things go wrong: the whole command stops, or one point does."""
+"""The errors that stop a command."""
 
 import difflib
 from collections.abc import Iterable
@@ -8,13 +8,8 @@ class BenchError(Exception):
     """Bad input or an unusable machine. The message gives the place, the cause and the remedy."""
 
 
-class PointError(Exception):
-    """One point cannot be timed. The sweep goes on."""
-
-    def __init__(self, status: str, reason: str) -> None:
-        super().__init__(status, reason)
-        self.status = status
-        self.reason = reason
+class SuiteError(BenchError):
+    """A mistake in a suite. If only a later point shows it, that point is `invalid` and the run goes on."""
 
 
 def suggest(name: str, choices: Iterable[str]) -> str:

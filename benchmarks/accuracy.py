@@ -8,12 +8,12 @@ import tempfile
 from pathlib import Path
 
 from cupti_clock import CuptiClock
+from spaces import space_of
 
 from bench.devices.choice import Target
+from bench.runner.options import Options
 from bench.store.reader import load_run
-from bench.suite.load import load_suite
-from bench.suite.sweep import Sweep
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 
 HERE = Path(__file__).parent
 FRAMEWORKS = ["kernel=triton,torch_eager", "n=2^16,2^20,2^22,2^24", "cache=warm,cold"]
@@ -35,7 +35,7 @@ def main() -> int:
     print(f"{runs[0].gpu.name}\n\n| kernel | n | cache | CUPTI µs | bench µs | error µs | error % | within |")
     print("| --- " * 8 + "|")
     for (suite, settings, allowed_us, allowed_share), run in zip(SUITES, runs, strict=True):
-        for point, result in zip(Sweep(load_suite(suite, settings), run.gpu).points, run.results, strict=True):
+        for point, result in zip(space_of(suite, settings, run.gpu).points(), run.results, strict=True):
             assert result.time_us, result.reason
             truth = reference.duration_us(point, result.time_us)
             error = result.time_us - truth

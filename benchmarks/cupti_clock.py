@@ -13,8 +13,9 @@ from cupti import cupti
 from plain_launch import launcher, load, random_arrays
 
 from bench.engine.jobs import rotating
-from bench.records import Gpu
-from bench.suite.plan import Point, Variant
+from bench.model.point import Point
+from bench.model.records import Gpu
+from bench.model.work import Variant
 
 ALLOCATIONS = 5
 # Fewer launches than the driver's queue holds, so that all can wait behind the spin kernel.

@@ -11,8 +11,9 @@ from pathlib import Path
 import pynvml
 
 from bench.devices.choice import Target
-from bench.workflows.progress import Progress
-from bench.workflows.run import Options, run_suites
+from bench.runner.options import Options
+from bench.runner.progress import Progress
+from bench.workflows.run import run_suites
 
 BLOCKS = "block={from: 64, to: 640, step: 64}"
 SMALLEST, LARGEST = 2**20, 2**22

@@ -21,21 +21,21 @@ from pathlib import Path
 
 import numpy as np
 from mutations import SLIPS, Mutation, mutations
+from spaces import space_of
 
+from bench.compiler.build import compile_variant
 from bench.compiler.sources import Sources
 from bench.devices.choice import Target
 from bench.devices.emulator.device import Emulator
 from bench.devices.interface import NDArray
 from bench.engine.fills import filled
 from bench.engine.jobs import job_for
-from bench.errors import PointError
 from bench.hardware.cards import named_gpu
-from bench.records import FAILURES
-from bench.runner.points import Runner
+from bench.model.array import Array
+from bench.model.point import Point
+from bench.model.status import FAILURES, PointError
+from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
-from bench.suite.load import load_suite
-from bench.suite.plan import Array, Point
-from bench.suite.sweep import Sweep
 
 ROOT = Path(__file__).parents[1]
 GPU = named_gpu("H100")
@@ -74,17 +74,23 @@ def supervisor() -> Supervisor:
     return Supervisor(Target(emulated=GPU))
 
 
+def files_of(point: Point) -> set[Path]:
+    sources = Sources()
+    for variant in point.variants:
+        compile_variant(variant, GPU.arch, sources)
+    return {path.resolve() for path in sources.paths}
+
+
 def mutants(folder: Path, suites: dict[Path, list[str]]) -> Iterator[Mutant]:
     """Each file is mutated once, under the first kernel that uses it and passes as it is."""
     done: set[Path] = set()
     for suite, settings in suites.items():
-        sweep = Sweep(load_suite(suite, settings), GPU)
+        space = space_of(suite, settings, GPU)
         with Runner(supervisor()) as runner:
-            results = list(runner.run_points(sweep, sweep.points))
-        for point, result in zip(sweep.points, results, strict=True):
+            finished = list(runner.results(space, space.points()))
+        for point, result in ((each.point, each.result) for each in finished):
             assert result.status not in FAILURES, result.reason
-            files = {file for variant in point.variants for file in Sources().files_of(variant)}
-            for file in sorted(files - done) if result.checked_at else ():
+            for file in sorted(files_of(point) - done) if result.checked_at else ():
                 done.add(file)
                 place = suite.relative_to(folder), (*settings, f"kernel={point.kernel}"), file.relative_to(folder)
                 yield from (Mutant(folder, *place, mutation) for mutation in mutations(file.read_text()))
@@ -105,14 +111,14 @@ def drawn(array: Array, draw: int) -> NDArray | None:
     if array.dtype.kind == "f":
         return (2 * share - 1) * (1, 1, 1, 60, 1e-3, 60)[draw] - (0, 0, 0, 0, 0, 120)[draw]
     return (
-        np.minimum(share, 0.9999) * 256 if array.dtype.size == 1 else (share - 0.3 * (array.dtype.kind == "i")) * 9999
+        np.minimum(share, 0.9999) * 256 if array.dtype.bits <= 8 else (share - 0.3 * (array.dtype.kind == "i")) * 9999
     )
 
 
 def outcomes(suite: Path, settings: tuple[str, ...]) -> Iterator[bytes]:
     """All that each launch leaves in its arrays and around them."""
-    device, sweep = Emulator(GPU), Sweep(load_suite(suite, settings), GPU)
-    points: list[Point] = [check for point in sweep.points for check in sweep.checks(point, GPU) or [point]]
+    device, space = Emulator(GPU), space_of(suite, settings, GPU)
+    points: list[Point] = [check for point in space.points() for check in space.checks(point) or [point]]
     with Runner(supervisor()) as runner:
         for point in points:
             job = job_for(device, point.work, point.arrays, [], runner.builds.binaries(point, "run"))
@@ -134,9 +140,9 @@ def fate(mutant: Mutant) -> str:
         (folder / mutant.file).write_text(mutant.mutation.source)
         if "\ntiming:" not in (text := (folder / mutant.suite).read_text()):
             (folder / mutant.suite).write_text(f"{text}\ntiming: {{timeout: 15}}\n")
-        sweep = Sweep(load_suite(folder / mutant.suite, mutant.settings), GPU)
+        space = space_of(folder / mutant.suite, mutant.settings, GPU)
         with Runner(supervisor()) as runner:
-            results = list(runner.run_points(sweep, sweep.points))
+            results = [each.result for each in runner.results(space, space.points())]
         if failure := next((result.status for result in results if result.status in FAILURES), None):
             return "does not build" if failure == "compile_error" else "caught"
         if not all(result.checked_at for result in results):

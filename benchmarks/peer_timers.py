@@ -16,13 +16,14 @@ from typing import Any
 import cupy
 import cupyx.profiler
 from plain_launch import arguments, grid_of, launcher, random_arrays
+from spaces import space_of
 
 from bench.devices.choice import Target
+from bench.model.point import Point
+from bench.model.work import Call
+from bench.runner.options import Options
 from bench.store.reader import load_run
-from bench.suite.load import load_suite
-from bench.suite.plan import Call, Point
-from bench.suite.sweep import Sweep
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 
 SUITE = Path(__file__).with_name("peers.yaml")
 # A point's time in µs, and the seconds that it took to find. Compiling and making the arrays are in neither.
@@ -30,7 +31,7 @@ Reading = tuple[float, float]
 
 
 def points(cache: str) -> list[Point]:
-    return Sweep(load_suite(SUITE, [f"cache={cache}"]), None).points
+    return list(space_of(SUITE, [f"cache={cache}"]).points())
 
 
 def with_bench(cache: str) -> list[Reading]:

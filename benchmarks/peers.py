@@ -17,12 +17,11 @@ from pathlib import Path
 
 from cupti_clock import CuptiClock
 from peer_timers import TIMERS, Reading, points
+from spaces import space_of
 
 from bench.analysis.numbers import amount
-from bench.records import Run
+from bench.model.records import Run
 from bench.store.reader import load_run
-from bench.suite.load import load_suite
-from bench.suite.sweep import Sweep
 
 HERE = Path(__file__).parent
 # The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process.
@@ -96,13 +95,13 @@ def compare_sweeps(our_s: float, run: Run, their_s: float, picks: list[dict[str,
     """Each tool's pick is judged in the state of L2 that it measured in."""
     losses: dict[str, list[str]] = {"cold": [], "warm": []}
     for cache, found in losses.items():
-        sweep = Sweep(load_suite(HERE / "tunable_gemm.yaml", [f"cache={cache}"]), None)
+        swept = list(space_of(HERE / "tunable_gemm.yaml", [f"cache={cache}"]).points())
         for pick in picks:
             ours = {i: r.time_us or 0 for i, r in enumerate(run.results) if r.params["n"] == pick["n"]}
             best = min(ours, key=ours.__getitem__)
             theirs = next(index for index in ours if run.results[index].params == pick)
             contenders = [index for index, us in ours.items() if us <= CONTENDER * ours[theirs]]
-            true = {index: clock.duration_us(sweep.points[index], ours[index]) for index in contenders}
+            true = {index: clock.duration_us(swept[index], ours[index]) for index in contenders}
             found.append(f"{100 * (true[best if cache == 'cold' else theirs] / min(true.values()) - 1):.1f}")
     table(
         ["Tuner", "Whole process, s", *(f"Pick at {pick['n']}, % over the best" for pick in picks)],

@@ -9,10 +9,11 @@ import cupy
 from bench.compiler.build import compile_variant
 from bench.compiler.sources import Sources
 from bench.devices.frameworks import hand_over
-from bench.engine import functions
+from bench.engine.python import functions
 from bench.hardware.occupancy import cdiv
-from bench.suite.expressions import whole
-from bench.suite.plan import Call, Launch, Point, Variant
+from bench.model.expressions import whole
+from bench.model.point import Point
+from bench.model.work import Call, Launch, Variant
 
 
 @cache

@@ -13,12 +13,14 @@ import subprocess
 import sys
 import tempfile
 import time
+import uuid
 from concurrent.futures import ProcessPoolExecutor
 from datetime import date, timedelta
 from pathlib import Path
 
 RECORDED = Path(__file__).parents[1] / "results/h100/gemm.jsonl"
 KERNELS, BLOCKS = 4, 5
+LONG = "use: gemm\nsweep: {{kernel: tiled, size: {{from: 1, to: {}}}, block: [4, 8, 16, 32]}}\n"
 TYPO = "use: {}\nsweep: {{size: {{from: 64, to: {}, step: 64}}, blokc: [8, 16, 32]}}\n"
 
 
@@ -49,6 +51,22 @@ def measure(title: str, folder: Path, *arguments: str | Path, expected: int = 0)
     print(f"| {title} | {time.perf_counter() - started:.2f} | {usage.ru_maxrss / 1024:,.0f} |", flush=True)
 
 
+def first_point(sizes: int, folder: Path) -> None:
+    """Until a dry run has written its first point. Memory is the command's own, and not its worker's."""
+    run = folder / f"first-{uuid.uuid4().hex}.jsonl"
+    (folder / "long.yaml").write_text(LONG.format(sizes))
+    started = time.perf_counter()
+    command = [sys.executable, "-m", "bench", "check", "long.yaml", "--out", str(run), "--no-report"]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+        while not (run.exists() and b'"type":"point"' in run.read_bytes()):
+            assert process.poll() is None
+            time.sleep(0.005)
+        elapsed_s, status = time.perf_counter() - started, Path(f"/proc/{process.pid}/status").read_text()
+        process.kill()
+    peak_mib = int(status.partition("VmHWM:")[2].split()[0]) / 1024
+    print(f"| `check`, to the first of {4 * sizes:,} points | {elapsed_s:.2f} | {peak_mib:,.0f} |", flush=True)
+
+
 def main() -> None:
     print("| Command | Seconds | Peak MiB |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as scratch, ProcessPoolExecutor(2) as makers:
@@ -58,6 +76,12 @@ def main() -> None:
             measure(title, folder, "-m", "bench", *arguments, expected=expected)
 
         bench("`--help`", "--help")
+        (folder / "long.yaml").write_text(LONG.format(1))
+        subprocess.run(
+            [sys.executable, "-m", "bench", "check", "long.yaml"], cwd=folder, capture_output=True, check=True
+        )
+        for sizes in (5, 50_000):
+            first_point(sizes, folder)
         for sizes in (5, 1000):
             (folder / "typo.yaml").write_text(TYPO.format("gemm", 64 * sizes))
             bench(

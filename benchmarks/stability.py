@@ -16,16 +16,18 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from spaces import space_of
+
 from bench.analysis.table import Analysis
 from bench.analysis.verdicts import FLOOR
 from bench.devices.choice import Target
-from bench.records import Run
+from bench.model.records import Run
+from bench.model.space import by_problem
+from bench.runner.options import Options
 from bench.store import history
-from bench.store.reader import ADAPTERS, load_run
-from bench.suite.load import load_suite
-from bench.suite.sweep import Sweep, by_problem
+from bench.store.reader import adapter, load_run
 from bench.workflows.nightly import run_night
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 
 HERE = Path(__file__).parent
 SUITE = HERE / "stability.yaml"
@@ -37,13 +39,14 @@ def first_measurements(path: Path) -> Run:
     """A night as it was before any suspect was measured again."""
     records = map(json.loads, reversed(path.read_text().splitlines()))
     firsts = {
-        record["key"]: ADAPTERS["point"].validate_python(record) for record in records if record["type"] == "point"
+        record["key"]: adapter("point").validate_python(record) for record in records if record["type"] == "point"
     }
     return replace(load_run(path), results=tuple(firsts.values()))
 
 
 def quiet_and_true(folder: Path) -> bool:
-    chance, problems = random.Random(0), by_problem(Sweep(load_suite(SUITE), None).points)
+    space = space_of(SUITE)
+    chance, problems = random.Random(0), [list(points) for points in by_problem(space, space.points())]
     alarms = unsure = 0
     for night in range(NIGHTS + 1):
         shuffled = [p.id for each in chance.sample(problems, len(problems)) for p in chance.sample(each, len(each))]

@@ -13,8 +13,9 @@ from pathlib import Path
 
 from bench.analysis.table import Analysis
 from bench.devices.choice import Target
+from bench.runner.options import Options
 from bench.store.reader import load_run
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 
 GEMM = Path(__file__).with_name("waves.yaml")
 # Suite, kernel, block, the axis that sets the grid, and the blocks that one step of it adds.

@@ -12,12 +12,12 @@ from hypothesis import settings
 
 from bench.devices.choice import Target, driver_installed
 from bench.hardware.cards import named_gpu
-from bench.runner.points import Runner
+from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
 from bench.store.reader import load_run
 from bench.store.writer import open_run
-from bench.suite.load import load_suite
-from bench.suite.sweep import Sweep
+from bench.suites.yaml.load import load_suite
+from bench.workflows.run import space_on
 
 ROOT = Path(__file__).parents[1]
 
@@ -77,9 +77,9 @@ class Harness:
         for name, text in files.items():
             self.write(f"k.{name}", text)
         path = self.write("suite.yaml", suite) if isinstance(suite, str) and "\n" in suite else suite
-        sweep = Sweep(load_suite(path, settings), self.supervisor.conditions.gpu)
+        space = space_on(self.supervisor, load_suite(path, settings))
         with Runner(self.supervisor) as runner:
-            return list(runner.run_points(sweep, sweep.points))
+            return [each.result for each in runner.results(space, space.points())]
 
     def run(self, suite, settings=(), **files):
         """Results by kernel. `cu=` and `py=` are written as k.cu and k.py."""

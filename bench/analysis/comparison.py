@@ -8,7 +8,7 @@ import pandas as pd
 
 from bench.analysis import verdicts
 from bench.analysis.table import Analysis
-from bench.records import Result
+from bench.model.records import Result
 
 SAME_GPU = ("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup", "reason")
 ACROSS_GPUS = ("base_sol_pct", "sol_pct", "predicted_speedup", "scaling_pct")
@@ -78,13 +78,15 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
     if reason := f"a run was made under {profiler}" if profiler else verdicts.why_incomparable(before, after):
         return row | {"verdict": "incomparable", "reason": reason}
     change = math.log(after.time_us / before.time_us)
-    deviation = math.hypot(verdicts.noise_of(before), verdicts.noise_of(after))
+    deviation = math.hypot(
+        verdicts.noise_of(before.time_us, base.intervals[i]), verdicts.noise_of(after.time_us, other.intervals[j])
+    )
     row |= verdicts.change_columns(change, deviation) | {"speedup": (speedup := before.time_us / after.time_us)}
     if same_gpu:
         verdict = verdicts.verdict_of(change, deviation, z, floor)
         if verdict != "same" and (clocks := verdicts.clock_explains(before, after, change, floor)):
             return row | {"verdict": "unsure", "reason": clocks}
-        return row | {"verdict": verdict, "reason": "its code changed" if before.code_hash != after.code_hash else None}
+        return row | {"verdict": verdict, "reason": None if before.same_code(after) else "its code changed"}
     if base.impossible[i] or other.impossible[j]:
         return row
     for name, analysis, result, time_us in (
@@ -127,7 +129,7 @@ def scaling_sentences(base: Analysis, other: Analysis) -> list[str]:
     joined.sort(key=lambda p: (results[p[1]].cache == "cold", results[p[1]].bytes or 0, -(results[p[1]].time_us or 0)))
     for i, j in joined:
         if "scaling_pct" in (row := _row(base, i, other, j, 0, 0)):
-            failed = ": it failed to scale" * (row["scaling_pct"] < SCALED_PCT)
+            failed = ": it failed to scale" if row["scaling_pct"] < SCALED_PCT else ""
             sentences[results[j].kernel] = (
                 f"{results[j].kernel} ({other.label(results[j])}) runs {row['speedup']:.2f}× as fast on "
                 f"{other.run.gpu.name}, where its roofs predict {row['predicted_speedup']:.2f}×{failed}."

@@ -6,7 +6,7 @@ from bench.analysis.roofs import AT_ROOF
 from bench.analysis.rules import counted, launch
 from bench.analysis.rules.subject import Finding, Subject
 from bench.analysis.table import Analysis
-from bench.records import Result
+from bench.model.records import Result
 
 MOST_FINDINGS = 5
 

@@ -11,8 +11,9 @@ from bench.analysis import verdicts
 from bench.analysis.changepoints import change_points
 from bench.analysis.comparison import identity
 from bench.analysis.table import Analysis
-from bench.records import Result, Run, Segment
-from bench.suite.plan import point_id
+from bench.model.interval import Interval
+from bench.model.point import point_id
+from bench.model.records import Result, Run, Segment
 
 COLUMNS = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "noise_pct", "nights"),
@@ -25,27 +26,29 @@ PRIOR_NIGHTS = 4
 
 
 @dataclass(frozen=True)
-class Sighting:
+class Night:
+    """One point on one night."""
+
     result: Result
     segment: Segment
 
 
 @dataclass
-class Standard:
-    """What a point is held to. Red nights never enter it, so a regression stays red.
+class Expected:
+    """The time that a point is expected to keep. Red nights never enter it, so a regression stays red.
 
     The level is the best that it has held for several nights, so a slow creep adds up until it shows.
     """
 
-    good: Sighting
+    good: Night
     level: float = 0
     nights: int = 0
     logs: deque[float] = field(default_factory=lambda: deque(maxlen=LEVEL_NIGHTS))
     steps: deque[float] = field(default_factory=lambda: deque(maxlen=NOISE_NIGHTS - 1))
-    first_red: Sighting | None = None
+    first_red: Night | None = None
 
-    def admit(self, sighting: Sighting, time_us: float) -> None:
-        self.good, self.first_red, self.nights = sighting, None, self.nights + 1
+    def admit(self, night: Night, time_us: float) -> None:
+        self.good, self.first_red, self.nights = night, None, self.nights + 1
         log = math.log(time_us)
         if self.logs:
             self.steps.append((log - self.logs[-1]) ** 2 / 2)
@@ -71,60 +74,62 @@ class History:
         self.series: dict[str, list[tuple[int, float]]] = {}
         self.judged: dict[str, tuple[Result, dict[str, Any]]] = {}
         self.latest: Run | None = None
-        self._standards: dict[str, Standard] = {}
+        self._expected: dict[str, Expected] = {}
         self._steps: dict[str, list[int]] = {}
 
     def judge(self, run: Run) -> dict[str, tuple[Result, dict[str, Any]]]:
         """A night's verdicts by key, without taking it in."""
         z = verdicts.z_for(len(run.results))
-        judged = {r.key: (r, self._verdict(Sighting(r, run.segment_of(r)), z)) for r in run.results}
+        points = zip(run.results, Analysis(run).intervals, strict=True)
+        judged = {r.key: (r, self._verdict(Night(r, run.segment_of(r)), interval, z)) for r, interval in points}
         absent = {"verdict": "missing", "reason": "the suite no longer has this point"}
-        return judged | {key: (held.good.result, absent) for key, held in self._standards.items() if key not in judged}
+        return judged | {key: (held.good.result, absent) for key, held in self._expected.items() if key not in judged}
 
     def add(self, run: Run, accepted: Collection[str] = ()) -> None:
-        """`accepted` holds the keys whose standard starts afresh from this night."""
+        """`accepted` holds the keys whose expected time starts afresh from this night."""
         self.judged, self.latest = self.judge(run), run
         self._steps.clear()
         present = {r.key for r in run.results}
         for key, (result, row) in self.judged.items():
-            if key in accepted and key in self._standards:
-                del self._standards[key]
+            if key in accepted and key in self._expected:
+                del self._expected[key]
                 self.judged[key] = result, row | {"verdict": "new", "reason": f"accepted, having been {row['verdict']}"}
             if key not in present or run.segment_of(result).profiler:
                 continue
-            sighting, standard = Sighting(result, run.segment_of(result)), self._standards.get(key)
+            night, expected = Night(result, run.segment_of(result)), self._expected.get(key)
             if result.time_us:
                 self.series.setdefault(key, []).append((len(self.started), result.time_us))
-            if standard and row["verdict"] in verdicts.RED_IN_A_NIGHTLY:
-                standard.first_red = standard.first_red or sighting
+            if expected and row["verdict"] in verdicts.RED_IN_A_NIGHTLY:
+                expected.first_red = expected.first_red or night
             elif result.time_us:
-                self._standards.setdefault(key, standard or Standard(sighting)).admit(sighting, result.time_us)
+                self._expected.setdefault(key, expected or Expected(night)).admit(night, result.time_us)
         self.started.append(run.header.started)
 
-    def _verdict(self, tonight: Sighting, z: float) -> dict[str, Any]:
-        result, standard = tonight.result, self._standards.get(tonight.result.key)
+    def _verdict(self, tonight: Night, interval: Interval | None, z: float) -> dict[str, Any]:
+        result, expected = tonight.result, self._expected.get(tonight.result.key)
         row: dict[str, Any] = {"time_us": result.time_us}
         if tonight.segment.profiler:
             return row | {"verdict": "incomparable", "reason": f"the run was made under {tonight.segment.profiler}"}
         if not result.time_us:
             row |= {
-                "verdict": verdicts.untimed_verdict(bool(standard), result),
+                "verdict": verdicts.untimed_verdict(bool(expected), result),
                 "reason": f"{result.status}: {result.reason}",
             }
-        elif not standard:
+        elif not expected:
             row["verdict"] = "new"
-        elif reason := verdicts.why_incomparable(standard.good.result, result):
+        elif reason := verdicts.why_incomparable(expected.good.result, result):
             row |= {"verdict": "incomparable", "reason": reason}
         else:
-            change, noise = math.log(result.time_us) - standard.level, standard.noise(verdicts.noise_of(result))
-            deviation = noise * math.sqrt(1 + 1 / min(standard.nights, LEVEL_NIGHTS))
+            change = math.log(result.time_us) - expected.level
+            noise = expected.noise(verdicts.noise_of(result.time_us, interval))
+            deviation = noise * math.sqrt(1 + 1 / min(expected.nights, LEVEL_NIGHTS))
             row |= verdicts.change_columns(change, deviation)
             row["verdict"] = verdicts.verdict_of(change, deviation, z, self.floor)
             row["noise_pct"] = 100 * noise if math.isfinite(noise) else None
-        if standard:
-            row |= {"base_us": math.exp(standard.level), "nights": standard.nights}
+        if expected:
+            row |= {"base_us": math.exp(expected.level), "nights": expected.nights}
             if row["verdict"] in (*verdicts.RED_IN_A_NIGHTLY, "faster"):
-                row |= _between(standard.good, standard.first_red or tonight)
+                row |= _between(expected.good, expected.first_red or tonight)
         return row
 
     def steps(self, key: str) -> list[int]:
@@ -148,19 +153,21 @@ class History:
         return rows
 
 
-def _between(good: Sighting, bad: Sighting) -> dict[str, str | None]:
+def _between(good: Night, bad: Night) -> dict[str, str | None]:
     old, new = good.segment, bad.segment
     changed = [
         f"{name} {old.versions.get(name)} to {new.versions.get(name)}"
         for name in old.versions | new.versions
         if old.versions.get(name) != new.versions.get(name)
     ]
-    changed += ["source"] * (good.result.code_hash != bad.result.code_hash) + ["another card"] * (
-        old.card_id != new.card_id
-    )
+    if not good.result.same_code(bad.result):
+        changed.append("source")
+    if old.card_id != new.card_id:
+        changed.append("another card")
     before, after = good.result.sm_clock_mhz, bad.result.sm_clock_mhz
     if before and after and abs(after / before - 1) > verdicts.CLOCK_NOISE:
         changed.append(f"clock {before:.0f} to {after:.0f} MHz")
-    changed += ["other processes on the GPU"] * bool(new.other_processes)
+    if new.other_processes:
+        changed.append("other processes on the GPU")
     commits = f"{old.git_commit[:12]}..{new.git_commit[:12]}" if old.git_commit and new.git_commit else None
     return {"commits": commits, "also_changed": ", ".join(changed) or None}

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from bench.hardware import counters
-from bench.records import Profile, SeenKernel
+from bench.model.records import Profile, SeenKernel
 
 COLUMNS = {
     **dict.fromkeys(("ncu_flops", *(f"ncu_{level}_bytes" for level in counters.TRAFFIC)), "Int64"),

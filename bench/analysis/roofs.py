@@ -4,10 +4,8 @@ from dataclasses import dataclass
 
 from bench.hardware.architectures import L2_TURNOVERS, WARP
 from bench.hardware.occupancy import cdiv
-from bench.records import UNITS, Gpu, Result, Run
+from bench.model.records import DRAM_CEILINGS, LINK_CEILINGS, UNITS, Gpu, Result, Run
 
-DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
-LINK_CEILINGS = ("host_to_device", "device_to_host")
 # From this share of a roof, the roof is what bounds a point; from the next, little is left to gain.
 NEAR_ROOF = 0.6
 AT_ROOF = 0.85

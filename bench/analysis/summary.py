@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from bench.analysis.numbers import amount
 from bench.analysis.roofs import AT_ROOF
 from bench.analysis.table import Analysis
-from bench.records import FAILURES, Result, Run
+from bench.model.records import Result, Run
+from bench.model.status import FAILURES
 
 BOUNDS = {
     "launch": "bound by its launch",
@@ -99,12 +100,12 @@ def remarks(analysis: Analysis) -> list[Remark]:
     for result in analysis.run.results:
         trace = analysis.run.traces.get(result.key)
         if result.reason:
-            status = "note" if result.status in ("ok", "untimed") else result.status
+            status: str = "note" if result.status in ("ok", "untimed") else result.status
             groups.setdefault((status, result.kernel, result.reason), []).append(result)
         if trace and trace.reason:
             groups.setdefault(("untraced", result.kernel, trace.reason), []).append(result)
     told = []
     for (status, kernel, reason), results in groups.items():
-        where = analysis.label(results[0]) + f" and {len(results) - 1:,} more" * (len(results) > 1)
+        where = analysis.label(results[0]) + (f" and {len(results) - 1:,} more" if len(results) > 1 else "")
         told.append(Remark(status, f"{kernel} ({where})" if where else kernel, reason, results[0].key))
     return sorted(told, key=lambda remark: remark.status not in FAILURES)

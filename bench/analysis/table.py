@@ -8,11 +8,11 @@ from typing import Any
 
 import pandas as pd
 
-from bench import estimate
 from bench.analysis import profiles, tails
 from bench.analysis.roofs import Floor, Roofs, bound_of, impossible_floor
 from bench.hardware import occupancy
-from bench.records import Gpu, Result, Run, Value
+from bench.model.interval import Interval, Limit, rerun_interval
+from bench.model.records import Gpu, Result, Run, Value
 
 # Below this share of the card's rated clock, a point counts as throttled.
 THROTTLED = 0.95
@@ -65,8 +65,7 @@ class Analysis:
     @cached_property
     def axes(self) -> dict[str, str]:
         """Each axis's column. A resumed run keeps the axes of its earlier suites, whose points it still holds."""
-        suites = [self.run.header.suite, *(segment.suite for segment in self.run.segments if segment.suite)]
-        names = dict.fromkeys(axis for suite in suites for axis in suite.axes)
+        names = dict.fromkeys(axis for suite in self.run.suites for axis in suite.axes)
         return {name: f"param_{name}" if name in LEADING | TRAILING | profiles.COLUMNS else name for name in names}
 
     @cached_property
@@ -86,6 +85,17 @@ class Analysis:
             None if broken else bound_of(result, floor, launch_us, self.run.gpu) for result, floor, broken in points
         ]
 
+    @cached_property
+    def intervals(self) -> list[Interval | None]:
+        rated_mhz = self.run.gpu.sm_clock_mhz
+        return [rerun_interval(result, rated_mhz, self._limit(row)) for row, result in enumerate(self.run.results)]
+
+    def _limit(self, row: int) -> Limit:
+        floor, time_us = self.floors[row], self.run.results[row].time_us
+        if floor and time_us and floor.name == "l2" and floor.time_us > LEANS_ON_L2 * time_us:
+            return "l2"
+        return "memory" if self._roof_bounds[row] in ("dram", "link") else "clock"
+
     def by_flops(self, row: int) -> bool:
         """Whether TFLOP/s says more about a point than GB/s does."""
         floor, result = self.floors[row], self.run.results[row]
@@ -102,7 +112,10 @@ class Analysis:
     def table(self) -> pd.DataFrame:
         results = self.run.results
         models = {row: each.model for each in self.staircases for row in each.rows if each.explains(results[row])}
-        rows = [self._row(result, self._roof_bounds[row], models.get(row)) for row, result in enumerate(results)]
+        rows = [
+            self._row(result, self._roof_bounds[row], self.intervals[row], models.get(row))
+            for row, result in enumerate(results)
+        ]
         for row, broken in zip(rows, self.impossible, strict=True):
             row.update(dict.fromkeys(CLAIMS if broken else ()))
         _add_speedups(rows, self.run)
@@ -116,7 +129,9 @@ class Analysis:
             columns(LEADING) | axes | columns(TRAILING | (profiles.COLUMNS if self.run.profiles else {}))
         )
 
-    def _row(self, result: Result, bound: str | None, model: tails.WaveModel | None) -> dict[str, Any]:
+    def _row(
+        self, result: Result, bound: str | None, interval: Interval | None, model: tails.WaveModel | None
+    ) -> dict[str, Any]:
         gpu, time_us = self.run.gpu, result.time_us
         if bound in ("far", None) and model and model.latency_bound:
             bound = "latency"
@@ -139,10 +154,6 @@ class Analysis:
                 row |= profiles.columns_of(profile, result.unit)
         if not time_us:
             return row
-        further = 0 if bound in ("dram", "link") else estimate.clock_share(result.sm_clock_mhz, gpu.sm_clock_mhz)
-        if roof and roof.name == "l2" and roof.time_us > LEANS_ON_L2 * time_us:
-            further = estimate.L2_STEP
-        interval = estimate.rerun_interval(time_us, result.samples_us, result.sample_allocations, further)
         low, high = interval or (None, None)
         trace = self.run.traces.get(result.key)
         row |= {

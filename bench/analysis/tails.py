@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.hardware.occupancy import cdiv
-from bench.records import Gpu, Result
+from bench.model.records import Gpu, Result
 
 GRIDS_TO_FIT = 3
 # Below half a wave, blocks have so little company that their time no longer follows the model.

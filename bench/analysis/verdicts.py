@@ -2,10 +2,14 @@
 
 import math
 from statistics import NormalDist
+from typing import Literal
 
-from bench import estimate
 from bench.errors import BenchError
-from bench.records import FAILURES, Result, Run
+from bench.model.interval import Interval
+from bench.model.records import Result, Run
+from bench.model.status import FAILURES
+
+Verdict = Literal["same", "faster", "slower", "unsure", "new", "missing", "broken", "incomparable"]
 
 # A smaller change is never called one, however sure it is.
 FLOOR = 0.01
@@ -14,8 +18,8 @@ Z_95 = 1.96
 FALSE_ALARMS = 0.01
 # Clocks closer than this are the same clock.
 CLOCK_NOISE = 0.02
-RED = ("slower", "broken")
-RED_IN_A_NIGHTLY = (*RED, "missing", "incomparable")
+RED: tuple[Verdict, ...] = ("slower", "broken")
+RED_IN_A_NIGHTLY: tuple[Verdict, ...] = (*RED, "missing", "incomparable")
 
 
 def require_timings(run: Run, name: object) -> Run:
@@ -29,14 +33,12 @@ def z_for(points: int) -> float:
     return NormalDist().inv_cdf(1 - FALSE_ALARMS / max(points, 1))
 
 
-def noise_of(result: Result) -> float:
+def noise_of(time_us: float, interval: Interval | None) -> float:
     """The standard deviation of one run's log time, by its own interval. Infinite from a single sample."""
-    assert result.time_us
-    interval = estimate.rerun_interval(result.time_us, result.samples_us, result.sample_allocations)
-    return (interval[1] / result.time_us - 1) / Z_95 / math.sqrt(2) if interval else math.inf
+    return (interval.high_us / time_us - 1) / Z_95 / math.sqrt(2) if interval else math.inf
 
 
-def verdict_of(change: float, deviation: float, z: float, floor: float) -> str:
+def verdict_of(change: float, deviation: float, z: float, floor: float) -> Verdict:
     """`change` is a log ratio. `same` means that a change of twice the floor would have shown."""
     if abs(change) > max(z * deviation, floor):
         return "slower" if change > 0 else "faster"
@@ -51,14 +53,14 @@ def change_columns(change: float, deviation: float) -> dict[str, float]:
 def why_incomparable(before: Result, after: Result) -> str | None:
     if before.cache != after.cache:
         return f"the cache state changed from {before.cache} to {after.cache}"
-    if before.problem_hash != after.problem_hash:
+    if not before.same_problem(after):
         return "its shapes, dtypes, fills or launch mode changed"
     if before.method and after.method and before.method != after.method:
         return f"the timing method changed from '{before.method}' to '{after.method}'"
     return None
 
 
-def untimed_verdict(worked_before: bool, after: Result) -> str:
+def untimed_verdict(worked_before: bool, after: Result) -> Verdict:
     return "broken" if worked_before or after.status in FAILURES else "same"
 
 

@@ -24,6 +24,8 @@ for module in (run, check, report, export, compare, nightly, history, device, pr
 def main() -> None:
     # Records and points are many small objects with no cycles. By default, a tenth of the time goes on scanning them.
     gc.set_threshold(100_000)
+    # While a thread imports pandas, each system call of another would wait this long for its turn. The default is 5 ms.
+    sys.setswitchinterval(2e-4)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
     try:
@@ -32,6 +34,8 @@ def main() -> None:
         _stop(str(error))
     except OSError as error:
         _stop(f"{error.filename or 'a file'}: {error.strerror}.")
+    finally:
+        gc.freeze()  # Otherwise the interpreter's exit scans all that pandas has loaded, several times.
 
 
 def _stop(message: str) -> None:

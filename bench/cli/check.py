@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from bench.cli.options import NoReport, Out, Points, Resume, Settings, Suites
+from bench.cli.run import start_and_run
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
 
 
@@ -23,9 +24,8 @@ def check(
     emit: Annotated[list[Code] | None, Option(help="Write each variant's code beside the run file.")] = None,
 ) -> None:
     """Compile, calculate and verify with no GPU. Times nothing."""
-    from bench.cli.suites import run_and_present
     from bench.devices.choice import Target
-    from bench.workflows.run import Options
+    from bench.runner.options import Options
 
     options = Options(settings or (), out, resume, emit=emit or (), points=points or ())
-    run_and_present(suites, [Target(emulated=named_gpu(gpu))], options, not no_report)
+    start_and_run(suites, [Target(emulated=named_gpu(gpu))], options, not no_report)

@@ -13,7 +13,7 @@ from rich.table import Table
 
 from bench.errors import BenchError
 from bench.report.text import printable
-from bench.workflows.progress import Observer, Progress
+from bench.runner.progress import Observer, Progress
 
 if TYPE_CHECKING:
     import pandas as pd

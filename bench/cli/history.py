@@ -9,7 +9,7 @@ from bench.errors import BenchError
 
 def history(
     folder: Annotated[Path, Argument(metavar="DIR", help="A folder of runs, at any depth.")],
-    accept: Annotated[bool, Option("--accept", help="Make the newest runs the standard for their red points.")] = False,
+    accept: Annotated[bool, Option("--accept", help="Take the red points' newest times as normal.")] = False,
     points: Points = None,
     form: Form = None,
     floor: Floor = 1.0,

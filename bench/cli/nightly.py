@@ -21,8 +21,9 @@ def nightly(
     from bench.cli.console import progress_bar
     from bench.cli.verdicts import Outputs, present_histories
     from bench.devices.choice import Target
+    from bench.runner.options import Options
     from bench.workflows.nightly import run_night
-    from bench.workflows.run import Options, load_suites
+    from bench.workflows.run import load_suites
 
     load_suites(suites, options := Options(settings or ()))
     with progress_bar() as observe:

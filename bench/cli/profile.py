@@ -24,8 +24,8 @@ def profile(
     from bench.cli.console import progress_bar, say
     from bench.cli.suites import present
     from bench.devices.choice import Target
+    from bench.runner.options import Options
     from bench.workflows.profile import profile_suite
-    from bench.workflows.run import Options
 
     options, target = Options(settings or (), out, points=points or ()), Target(device)
     with progress_bar() as observe:

@@ -26,9 +26,9 @@ def sanitize(
 
     from bench.cli.console import progress_bar
     from bench.devices.choice import Target
-    from bench.records import FAILURES
+    from bench.model.status import FAILURES
     from bench.report.text import printable
-    from bench.workflows.run import Options
+    from bench.runner.options import Options
     from bench.workflows.sanitize import sanitize_suite
 
     options, clean, failed = Options(settings or (), points=points or ()), 0, 0
@@ -38,14 +38,17 @@ def sanitize(
         subject = f"{each.point.kernel} ({each.where})" if each.where else each.point.kernel
         lines = [
             f"{each.tool} {subject}: {fault.what} at {' and '.join(fault.places) or 'an unknown line'}"
-            + f" ({fault.count} reports)" * (fault.count > 1)
+            + (f" ({fault.count} reports)" if fault.count > 1 else "")
             for fault in each.faults
-        ] or [f"{each.status} {subject}: {each.reason}"] * (each.status != "untimed")
+        ]
+        if not lines and each.status != "untimed":
+            lines = [f"{each.status} {subject}: {each.reason}"]
         if each.faults or each.status in FAILURES:
             selection = replace(options, points=[each.point.id]).selection()
             lines.append(f"  repeat: {shlex.join(['bench', 'sanitize', suite, '--tool', each.tool, *selection])}")
             failed += 1
         clean += not lines
-        print(*map(printable, lines), sep="\n", end="\n" * bool(lines))
+        for line in lines:
+            print(printable(line))
     print(f"{len(checked)} checked: {clean} clean, {failed} faulty.")
     raise typer.Exit(1 if failed or not clean else 0)

@@ -7,43 +7,34 @@ import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from bench.compiler import toolkit
+from bench.compiler import headers, toolkit
+from bench.compiler.nvrtc_server import NvrtcServer
 
 COMPILE_LIMIT_S = 900
+_SERVER = NvrtcServer()
 
 
 @dataclass(frozen=True)
 class Output:
-    """An empty `image` means failure."""
+    """An empty `image` means failure. `headers` are those that the compiler read, if it says."""
 
     log: str
     image: bytes = b""
     ptx: str = ""
+    headers: Sequence[Path] = ()
 
 
 def nvrtc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
-    api = toolkit.cuda_module("cuda.bindings.nvrtc")
-    _, program = api.nvrtcCreateProgram(text, os.fsencode(name), 0, [], [])
-
-    def fetch(size_of: Any, get: Any) -> bytes:
-        buffer = bytes(size_of(program)[1])
-        get(program, buffer)
-        return buffer
-
     # On a hit in NVRTC's own cache the assembler does not run, and its figures would be missing from the log.
     own = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *(f"-I{path}" for path in toolkit.include_folders())]
-    flags = [os.fsencode(flag) for flag in (*options, *own)]
-    try:
-        (status,) = api.nvrtcCompileProgram(program, len(flags), flags)
-        log = fetch(api.nvrtcGetProgramLogSize, api.nvrtcGetProgramLog).decode(errors="replace").rstrip("\0")
-        if status:
-            return Output(log)
-        ptx = fetch(api.nvrtcGetPTXSize, api.nvrtcGetPTX).decode(errors="replace").rstrip("\0")
-        return Output(log, fetch(api.nvrtcGetCUBINSize, api.nvrtcGetCUBIN), ptx)
-    finally:
-        api.nvrtcDestroyProgram(program)
+    with tempfile.TemporaryDirectory() as scratch:
+        flags = [os.fsencode(flag) for flag in (*options, *own, f"--fdevice-time-trace={scratch}/trace")]
+        if not (compiled := _SERVER.compile(text, os.fsencode(name), flags, scratch, COMPILE_LIMIT_S)):
+            return Output(f"error: NVRTC crashed on {name}, or did not finish it within {COMPILE_LIMIT_S} s")
+        log, image, ptx = compiled
+        read = headers.in_time_trace(Path(scratch, "trace.json").read_bytes()) if image else ()
+    return Output(log.decode(errors="replace").rstrip("\0"), image, ptx.decode(errors="replace").rstrip("\0"), read)
 
 
 def nvcc(text: bytes, name: str, arch: str, options: Sequence[str], host: bool = False) -> Output:
@@ -54,9 +45,10 @@ def nvcc(text: bytes, name: str, arch: str, options: Sequence[str], host: bool =
         folder = Path(scratch)
         (folder / "unit.cu").write_bytes(text)
         # nvcc hands its options to a shell, so users' paths and macros reach it only as links and as source text.
-        flags = []
+        flags, links = [], {}
         for index, option in enumerate(options):
             if option.startswith("-I"):
+                links[f"include{index}"] = Path(option[2:])
                 (folder / f"include{index}").symlink_to(option[2:])
                 flags.append(f"-Iinclude{index}")
             else:
@@ -80,9 +72,16 @@ def nvcc(text: bytes, name: str, arch: str, options: Sequence[str], host: bool =
         except subprocess.TimeoutExpired:
             return Output(f"error: nvcc did not finish {name} within {COMPILE_LIMIT_S} s")
         log = re.sub(r"\binclude\d+/", "", done.stdout + done.stderr)
+        # One file is preprocessed for the device, and one for the host. Relative names start with one of the links.
+        names = headers.in_preprocessed(b"".join(file.read_bytes() for file in sorted(folder.glob("unit.cpp?.ii"))))
+        read = [
+            links[name.parts[0]].joinpath(*name.parts[1:]) if name.parts[0] in links else name
+            for name in names
+            if name.is_absolute() or name.parts[0] in links
+        ]
         if done.returncode:
-            return Output(log)
-        return Output(log, (folder / "out").read_bytes(), (folder / "unit.ptx").read_text(errors="replace"))
+            return Output(log, headers=read)
+        return Output(log, (folder / "out").read_bytes(), (folder / "unit.ptx").read_text(errors="replace"), read)
 
 
 def _library_flags() -> list[str]:

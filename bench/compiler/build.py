@@ -3,20 +3,22 @@
 import codecs
 import json
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from bench.compiler import signature, toolkit
 from bench.compiler.backends import BACKENDS, nvcc
-from bench.compiler.cache import cached, digest
+from bench.compiler.binary import Binary
+from bench.compiler.cache import digest
 from bench.compiler.declarations import declarations
+from bench.compiler.header_cache import cached_build
+from bench.compiler.headers import include_folders, users_own
 from bench.compiler.resources import read_resources
-from bench.compiler.signature import Signature
-from bench.compiler.sources import Sources, include_folders
-from bench.errors import PointError, suggest
-from bench.records import Resources
-from bench.suite.plan import Variant
+from bench.compiler.sources import Sources
+from bench.errors import suggest
+from bench.model.status import PointError
+from bench.model.work import Variant
 
 SHOWN_ERRORS = 3
 _LAUNCHER = Path(__file__).with_name("launcher.cuh").read_text()
@@ -28,31 +30,15 @@ _VARIABLE = re.compile(r"^(?:\.\w+ )*\.(?:global|const) (?:\.\S+ |\d+ )*([A-Za-z
 _OPERAND = re.compile(r"(?:\[|, )([A-Za-z_][\w$]*)[];+]")
 
 
-@dataclass(frozen=True)
-class Binary:
-    """`image` is a cubin, or with `hosted` a host library, as a launcher needs. A launcher has no `resources`.
-
-    `index` tells the entries of one image apart. `has_variables` says that a launch can leave something in it.
-    `library` is the emulator's build of the same variant; `unemulable` says why there is none.
-    """
-
-    entry: str
-    image: Path
-    ptx: Path
-    signature: Signature
-    resources: Resources | None
-    index: int = 0
-    hosted: bool = False
-    has_variables: bool = False
-    library: Path | None = None
-    unemulable: str | None = None
-
-
 def translation_unit(variant: Variant, sources: Sources) -> bytes:
     """The user's file, unedited, after its macros. Messages and line tables name the file itself."""
     defines = "".join(f"#define {name} {value}\n" for name, value in variant.defines)
     line = f"#line 1 {json.dumps(str(variant.source), ensure_ascii=False)}\n"
-    if b"\0" in (source := sources.read(variant.source))[:4]:
+    try:
+        source = sources.read(variant.source)
+    except OSError as error:
+        raise PointError("compile_error", f"{variant.source.name} cannot be read: {error.strerror}") from None
+    if b"\0" in source[:4]:
         raise PointError("compile_error", f"{variant.source.name} is saved as UTF-16 or UTF-32. Save it as UTF-8.")
     return (defines + line).encode(errors="replace") + source.removeprefix(codecs.BOM_UTF8) + b"\n"
 
@@ -73,16 +59,17 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
         text += "".join(['#line 1 "launcher.cuh"\n', _LAUNCHER, *launchers]).encode()
         backends = {"nvcc": partial(nvcc, host=True)}
 
-    def build(folder: Path) -> None:
+    def build(folder: Path) -> Sequence[Path]:
         logs = []
         for name, backend in backends.items():
-            with sources.unchanged(variant):
-                output = backend(text, variant.source.name, arch, options)
+            output = backend(text, variant.source.name, arch, options)
             if output.image:
                 (folder / "image").write_bytes(output.image)
                 (folder / "kernel.ptx").write_text(output.ptx)
                 (folder / "log").write_text(f"{name}\n{output.log}")
-                return
+                return output.headers
+            for header in users_own(output.headers):
+                sources.digest(header)  # The mistake may be in any of them, so --watch has to know of them.
             logs.append(output.log)
             if _BEYOND_THE_CARD.search(output.log):
                 break
@@ -90,13 +77,14 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
 
     driver = toolkit.program("nvcc")
     tools = toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
-    folder = cached("kernels", digest(text, sources.variant_digest(variant.members[0]), options, arch, tools), build)
+    command = digest(text, options, list(backends), arch, tools)
+    folder, source_digest = cached_build("kernels", command, variant, sources, build)
     compiler, _, log = (folder / "log").read_text().partition("\n")
     ptx = (folder / "kernel.ptx").read_text()
     found = signature.read_signature(ptx, variant)
     resources = read_resources(compiler, found.symbol, log, ptx) if found.symbol else None
     traits = variant.index, bool(launchers), _uses_variables(ptx)
-    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, *traits)
+    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, source_digest, *traits)
 
 
 def _uses_variables(ptx: str) -> bool:

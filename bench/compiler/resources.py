@@ -3,7 +3,7 @@
 import math
 import re
 
-from bench.records import Resources
+from bench.model.records import Resources
 
 _FP64 = re.compile(
     r"^\s*(?:@\S+\s+)?(?:add|sub|mul|fma|mad|div|rcp|sqrt|rsqrt|min|max|setp)\.[\w.]*f64\b", re.MULTILINE

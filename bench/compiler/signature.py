@@ -2,40 +2,17 @@
 
 import re
 import struct
-from dataclasses import dataclass
 from pathlib import Path
 
-from bench.errors import PointError
-from bench.suite.dtypes import BY_NAME, DTYPES, Dtype
-from bench.suite.plan import Variant
+from bench.compiler.binary import Parameter, Signature
+from bench.model.dtypes import BY_NAME, DTYPES
+from bench.model.status import PointError
+from bench.model.work import Variant
 
 _PROBE = Path(__file__).with_name("signature.cuh").read_text()
-_BY_CODE = {(dtype.kind, dtype.size): dtype for dtype in reversed(DTYPES)} | {("B", 2): BY_NAME["bfloat16"]}
+_BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in reversed(DTYPES)} | {("B", 2): BY_NAME["bfloat16"]}
 # The compiler takes these for file names, so that its errors say which key of the suite is at fault.
 ENTRY_FILE, SYMBOLS_FILE, FIELDS_FILE = "entry", "symbols", "args"
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """No `dtype` means a struct, a vector type or void. `offset` is a field's place in its struct."""
-
-    dtype: Dtype | None
-    pointer: bool
-    size: int
-    offset: int = 0
-
-    def __str__(self) -> str:
-        return (self.dtype.ctype if self.dtype else "void" if self.pointer else "struct") + "*" * self.pointer
-
-
-@dataclass(frozen=True)
-class Signature:
-    """`fields` and `symbols` answer the variant's, in order. A host function has no `symbol`."""
-
-    symbol: str | None
-    parameters: tuple[Parameter, ...]
-    fields: tuple[Parameter, ...]
-    symbols: tuple[str, ...]
 
 
 def probe(variant: Variant) -> str:

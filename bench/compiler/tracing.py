@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 
 from bench.compiler import toolkit
-from bench.compiler.build import Binary
+from bench.compiler.binary import Binary
 from bench.compiler.cache import cached, digest
 from bench.compiler.resources import kernel_text
-from bench.errors import PointError
 from bench.hardware.occupancy import cdiv
+from bench.model.status import PointError
 
 # Beyond this a grid has dozens of waves, and no tail worth a picture.
 MAX_BLOCKS = 2**15

@@ -1,14 +1,20 @@
 """Which device to open."""
 
 import ctypes
+import threading
 from dataclasses import dataclass
+from functools import cache
+from typing import TYPE_CHECKING
 
-from bench.compiler import toolkit
-from bench.devices.interface import Device
 from bench.errors import BenchError
-from bench.records import Gpu
+from bench.hardware.cards import DEFAULT_CARD, named_gpu
+from bench.model.records import Gpu
+
+if TYPE_CHECKING:
+    from bench.devices.interface import Device
 
 DRY_RUN = "`bench check SUITE` compiles and verifies a suite without one."
+CUDA_ERROR_NOT_INITIALIZED = 3
 
 
 @dataclass(frozen=True)
@@ -19,24 +25,61 @@ class Target:
     emulated: Gpu | None = None
 
 
-def driver_installed() -> bool:
+def choose_targets(device: int | str) -> list[Target]:
+    """`device` is as --device takes it."""
+    if device == "auto":
+        return [Target() if driver_installed() else Target(emulated=named_gpu(DEFAULT_CARD))]
+    if device == "all":
+        # With none, opening the first says what is wrong.
+        return [Target(index) for index in range(_count_gpus() or 1)]
+    if not str(device).isdecimal():
+        raise BenchError(f"--device takes a GPU's number, all or auto, not '{device}'.")
+    return [Target(int(device))]
+
+
+@cache
+def _driver() -> ctypes.CDLL | None:
     try:
-        ctypes.CDLL("libcuda.so.1")
+        return ctypes.CDLL("libcuda.so.1")
     except OSError:
-        return False
-    return True
+        return None
 
 
-def count_gpus() -> int:
+def driver_installed() -> bool:
+    return _driver() is not None
+
+
+def driver_initialised() -> bool:
+    """Once it is, a fork of this process cannot use a GPU."""
+    driver = _driver()
+    return driver is not None and driver.cuCtxGetCurrent(ctypes.byref(ctypes.c_void_p())) != CUDA_ERROR_NOT_INITIALIZED
+
+
+def _count_gpus() -> int:
     """Those that CUDA_VISIBLE_DEVICES leaves visible. Counting creates no context."""
-    if not driver_installed():
-        return 0
-    driver = toolkit.cuda_module("cuda.bindings.driver")
-    return 0 if driver.cuInit(0)[0] else int(driver.cuDeviceGetCount()[1])
+    count = ctypes.c_int()
+    if (driver := _driver()) and not driver.cuInit(0):
+        driver.cuDeviceGetCount(ctypes.byref(count))
+    return count.value
 
 
-def open_device(target: Target) -> Device:
+def start_context(target: Target) -> None:
+    """Have the driver make the context in the background. That takes about as long as importing CuPy does."""
+
+    def start(driver: ctypes.CDLL) -> None:
+        handle = ctypes.c_int()
+        # Opening the device meets any error again, and reports it.
+        if not driver.cuInit(0) and not driver.cuDeviceGet(ctypes.byref(handle), target.index):
+            driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), handle)
+
+    if not target.emulated and (driver := _driver()):
+        threading.Thread(target=start, args=(driver,)).start()
+
+
+def open_device(target: Target) -> "Device":
     """Imports only the device that is asked for."""
+    from bench.compiler import toolkit
+
     if target.emulated:
         from bench.devices.emulator.device import Emulator
 

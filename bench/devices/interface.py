@@ -5,9 +5,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from bench.compiler.build import Binary
-from bench.records import Conditions, Geometry, Gpu
-from bench.suite.plan import Array, TensorMap
+from bench.compiler.binary import Binary
+from bench.model.array import Array
+from bench.model.records import Conditions, Geometry, Gpu
+from bench.model.work import TensorMap
 
 # A NumPy or a CuPy array.
 NDArray = Any
@@ -74,12 +75,16 @@ class Timer(Protocol):
 
 
 class Device(Protocol):
-    """`xp` is the array library, and `stream` the handle of the stream on which everything runs."""
+    """`xp` is the array library, and `stream` the handle of the stream on which everything runs.
+
+    An `exclusive` card takes one process at a time.
+    """
 
     xp: Any
     gpu: Gpu
     stream: int
     emulated: bool
+    exclusive: bool
 
     @property
     def timer(self) -> Timer | None:
@@ -89,8 +94,11 @@ class Device(Protocol):
 
     def free_bytes(self) -> int: ...
 
-    def trim(self) -> None:
-        """Give back what the array library holds for reuse, if that has grown large."""
+    def preload(self) -> None:
+        """Do on all cores what the first point would otherwise do on one."""
+
+    def trim(self, everything: bool = False) -> None:
+        """Give back what the array library holds for reuse, if that has grown large; or else `everything`."""
 
     def allocate(self, nbytes: int, memory: str) -> NDArray:
         """A fresh array of bytes in device, pinned or pageable memory. Raises MemoryError."""

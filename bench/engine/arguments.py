@@ -6,14 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.compiler.build import Binary
-from bench.compiler.signature import Parameter
+from bench.compiler.binary import Binary, Parameter
 from bench.engine.memory import numpy_dtype
-from bench.errors import PointError
 from bench.hardware.architectures import TENSOR_MAP_BYTES
 from bench.hardware.occupancy import cdiv
-from bench.suite.dtypes import integer_range
-from bench.suite.plan import Argument, Array, Launch, TensorMap
+from bench.model.array import Array
+from bench.model.status import PointError
+from bench.model.work import Argument, Launch, TensorMap
 
 # Each argument starts at a multiple of this, which suits any struct.
 ALIGNMENT = 64
@@ -77,7 +76,7 @@ def _convert(
         if argument is None:
             return b""
         array = arrays[argument]
-        alike = wanted and wanted.size == array.dtype.size and "f" not in (wanted.kind, array.dtype.kind)
+        alike = wanted and wanted.bits == array.dtype.bits and "f" not in (wanted.kind, array.dtype.kind)
         if wanted and wanted != array.dtype and not alike:
             raise PointError("compile_error", f"{argument} is {array.dtype.name}, but the kernel takes {parameter}")
         if array.memory == "pageable" and not on_host:
@@ -88,7 +87,7 @@ def _convert(
     if wanted.kind != "f":
         if not float(argument).is_integer():
             raise PointError("compile_error", f"{argument} is not whole, but the kernel takes {parameter}")
-        valid = integer_range(wanted.kind, wanted.size)
+        valid = wanted.integers
         if (argument := int(argument)) not in valid:
             raise PointError("skipped", f"{argument:,} does not fit {parameter} ({valid.start:,} to {valid[-1]:,})")
     with np.errstate(over="ignore"):

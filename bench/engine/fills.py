@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from bench.devices.interface import Device, NDArray
-from bench.engine import functions
 from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded, numpy_dtype
-from bench.suite.dtypes import integer_range
-from bench.suite.plan import Array, Call, Fill
+from bench.engine.python import functions
+from bench.model.array import Array, Fill
+from bench.model.work import Call
 
 RANDOM_FILLS = ("default", "uniform", "normal", "integers")
 # Sums and products of a few of these overflow no type wider than a byte.
@@ -49,8 +49,8 @@ def explicit(array: Array) -> Fill:
         return array.fill
     if array.dtype.kind == "f":
         return Fill("uniform", (-1, 1))
-    whole = integer_range(array.dtype.kind, array.dtype.size)
-    return Fill("integers", (whole.start, whole.stop) if array.dtype.size == 1 else DEFAULT_INTEGERS)
+    whole = array.dtype.integers
+    return Fill("integers", (whole.start, whole.stop) if array.dtype.bits <= 8 else DEFAULT_INTEGERS)
 
 
 def _generated(device: Device, array: Array, fill: Fill, part: slice, seed: tuple[str, ...]) -> NDArray:

@@ -4,7 +4,6 @@ import math
 from dataclasses import replace
 
 from bench.devices.interface import Kernel
-from bench.errors import PointError
 from bench.hardware.architectures import (
     HOPPER,
     MAX_BLOCK,
@@ -14,10 +13,10 @@ from bench.hardware.architectures import (
     REGISTERS_PER_SM,
 )
 from bench.hardware.occupancy import cdiv
-from bench.records import Dim3, Geometry, Gpu, Resources
-from bench.suite import expressions
-from bench.suite.launches import RESIDENT_BLOCKS
-from bench.suite.plan import Launch
+from bench.model import expressions
+from bench.model.records import Dim3, Geometry, Gpu, Resources
+from bench.model.status import PointError
+from bench.model.work import RESIDENT_BLOCKS, Launch
 
 
 def _dim3(extents: tuple[int, ...]) -> Dim3:

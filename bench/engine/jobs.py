@@ -1,7 +1,7 @@
 """A point's work, ready to run on any copy of its arrays."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,23 +9,23 @@ from typing import Any
 
 import numpy as np
 
-from bench.compiler.build import Binary
+from bench.compiler.binary import Binaries, Binary
 from bench.devices import frameworks
 from bench.devices.interface import Action, CannotEmulateError, Device, Kernel, NDArray
-from bench.engine import arguments, functions
+from bench.engine import arguments
 from bench.engine.geometry import geometry_of
 from bench.engine.memory import Buffer, Buffers, numpy_dtype
-from bench.engine.namespaces import namespaces
+from bench.engine.python import functions
+from bench.engine.python.namespaces import namespaces
 from bench.engine.tensor_maps import check_tensor_map
-from bench.errors import PointError
-from bench.records import Geometry
-from bench.suite.plan import Array, Call, Launch, TensorMap, Variant, Work
-
-Binaries = Mapping[Variant, Binary]
+from bench.model.array import Array
+from bench.model.records import Geometry
+from bench.model.status import PointError
+from bench.model.work import Call, Launch, TensorMap, Work
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundJob:
     """`launch` runs on the copy with a given index. `returned` holds what a callable last returned for each copy."""
 
     launch: Callable[[int], object]
@@ -49,7 +49,7 @@ class Job:
     def load(self) -> None:
         """Do what is no part of a point's time, and may take long."""
 
-    def bind(self, buffers: Buffers, copies: int) -> Bound:
+    def bind(self, buffers: Buffers, copies: int) -> BoundJob:
         raise NotImplementedError
 
     def stage(self, buffers: Buffers) -> None:
@@ -109,7 +109,7 @@ class LaunchJob(Job):
         }
         return Step(kernel.launcher(geometry), packed, kernel, geometry, symbols)
 
-    def bind(self, buffers: Buffers, copies: int) -> Bound:
+    def bind(self, buffers: Buffers, copies: int) -> BoundJob:
         bound = [
             (step.launch, self._symbols(step, buffers, contested=True), *self._tables(step.packed, buffers, copies))
             for step in self._steps
@@ -122,7 +122,7 @@ class LaunchJob(Job):
                     self._device.copy(variable, buffer.data(copy))
                 launch(rows[copy])
 
-        return Bound(run, [None] * copies)
+        return BoundJob(run, [None] * copies)
 
     def _tables(self, packed: arguments.Packed, buffers: Buffers, copies: int) -> tuple[list[int], object]:
         """For each copy, the address of its pointers to arguments; and the memory behind them, to be kept alive."""
@@ -130,7 +130,11 @@ class LaunchJob(Job):
         index = np.arange(copies)[:, None]
         for start, what in packed.arrays:
             buffer = buffers[what.array if isinstance(what, TensorMap) else what]
-            words = self._device.address(buffer.raw) + buffer.start(index)
+            words = (
+                self._device.address(buffer.raw)
+                + buffer.start(index)
+                + buffer.array.dtype.bytes_for(buffer.array.offset)
+            )
             if isinstance(what, TensorMap):
                 maps = b"".join(self._device.tensor_map(what, buffer.array, int(address)) for address in words.flat)
                 words = np.frombuffer(maps, np.int64).reshape(copies, -1)
@@ -159,7 +163,7 @@ class LaunchJob(Job):
         return found
 
 
-def rotating(calls: Sequence[Action]) -> Bound:
+def rotating(calls: Sequence[Action]) -> BoundJob:
     """Holding each copy's result makes a function that allocates its output rotate through memory too."""
     results: list[object] = [None] * len(calls)
 
@@ -168,7 +172,7 @@ def rotating(calls: Sequence[Action]) -> Bound:
         results[copy] = calls[copy]()
         return results[copy]
 
-    return Bound(run, results)
+    return BoundJob(run, results)
 
 
 class CallJob(Job):
@@ -183,7 +187,7 @@ class CallJob(Job):
         self._guarded(lambda: functions.bind(self._call, {}))
         self._guarded(lambda: frameworks.start_afresh(self._call.function.framework))
 
-    def bind(self, buffers: Buffers, copies: int) -> Bound:
+    def bind(self, buffers: Buffers, copies: int) -> BoundJob:
         device, call, framework = self._device, self._call, self._call.function.framework
         extras = {"xp": device.xp, "stream": frameworks.stream(framework, device.stream)}
 

@@ -9,8 +9,9 @@ import numpy as np
 from bench.devices.frameworks import bfloat16
 from bench.devices.interface import Device, NDArray
 from bench.hardware.occupancy import cdiv
-from bench.suite.dtypes import Dtype
-from bench.suite.plan import Array, Point
+from bench.model.array import Array
+from bench.model.dtypes import Dtype
+from bench.model.point import Point
 
 GUARD_BYTES = 2**20
 # What cudaMalloc gives in practice.
@@ -52,28 +53,36 @@ class Buffer:
         return self.offset + copy % self.copies * self.stride
 
     def data(self, copy: int = 0) -> NDArray:
+        """A copy's whole span, as bytes."""
         start = self.start(copy)
-        return self.raw[start : start + self.array.nbytes]
+        return self.raw[start : start + self.array.span_bytes]
 
     def values(self, copy: int = 0) -> NDArray:
-        return self.data(copy).view(numpy_dtype(self.array.dtype)).reshape(self.array.shape)
+        array = self.array
+        flat = self.data(copy).view(numpy_dtype(array.dtype))[array.offset :]
+        if array.strides is None:
+            return flat.reshape(array.shape)
+        strides = tuple(stride * flat.itemsize for stride in array.strides)
+        if isinstance(flat, np.ndarray):
+            return np.ndarray(array.shape, flat.dtype, flat.view(np.uint8), strides=strides)
+        return type(flat)(array.shape, flat.dtype, flat.data, strides)
 
     def rows(self) -> NDArray:
         """All the copies, each as one row of elements."""
-        stride = self.stride or self.array.nbytes
+        stride = self.stride or self.array.span_bytes
         padded = self.raw[self.offset : self.offset + self.copies * stride].view(numpy_dtype(self.array.dtype))
         return padded.reshape(self.copies, -1)[:, : self.array.size]
 
     def guards(self) -> tuple[NDArray, NDArray]:
         """The bands past the end and before the start, of a guarded buffer."""
-        return self.raw[GUARD_BYTES + self.array.nbytes :], self.raw[:GUARD_BYTES]
+        return self.raw[GUARD_BYTES + self.array.span_bytes :], self.raw[:GUARD_BYTES]
 
 
 Buffers = dict[str, Buffer]
 
 
 def guarded(device: Device, array: Array, memory: str) -> Buffer:
-    return Buffer(array, device.allocate(array.nbytes + 2 * GUARD_BYTES, memory), GUARD_BYTES, 0)
+    return Buffer(array, device.allocate(array.span_bytes + 2 * GUARD_BYTES, memory), GUARD_BYTES, 0)
 
 
 def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:
@@ -81,7 +90,7 @@ def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:
     buffers = {}
     for name, original in originals.items():
         array = original.array
-        buffers[name] = Buffer(array, device.allocate(array.nbytes, array.memory), 0, 0)
+        buffers[name] = Buffer(array, device.allocate(array.span_bytes, array.memory), 0, 0)
         if point.roles[name] not in ("out", "scratch") or array.fill.kind != "default":
             device.copy(buffers[name].raw, original.data())
     return buffers
@@ -92,7 +101,7 @@ def replicate(device: Device, target: Buffer, source: NDArray) -> None:
     device.replicate(target.raw[target.offset :], source, target.stride, target.copies)
 
 
-class Arenas:
+class Allocations:
     """The allocations that points are timed on, kept for as long as points use the same arrays."""
 
     def __init__(self, device: Device) -> None:
@@ -106,7 +115,7 @@ class Arenas:
 
     def get(self, copies: Mapping[Array, int], allocation: int) -> Buffers:
         """Raises MemoryError rather than leave a callable with no room for its own arrays."""
-        strides = {array: cdiv(array.nbytes, ALIGNMENT) * ALIGNMENT for array in copies}
+        strides = {array: cdiv(array.span_bytes, ALIGNMENT) * ALIGNMENT for array in copies}
         sizes = {array: copies[array] * stride for array, stride in strides.items()}
         for array, size in sizes.items():
             held = self._buffers.get((array, allocation))

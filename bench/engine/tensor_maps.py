@@ -2,10 +2,11 @@
 
 import math
 
-from bench.errors import PointError
 from bench.hardware.architectures import HOPPER
-from bench.records import Gpu
-from bench.suite.plan import Array, TensorMap
+from bench.model.array import Array
+from bench.model.records import Gpu
+from bench.model.status import PointError, Status
+from bench.model.work import TensorMap
 
 # From the driver's reference for cuTensorMapEncodeTiled.
 MAX_RANK = 5
@@ -17,7 +18,7 @@ ROW_UNIT_BYTES = 16
 def check_tensor_map(layout: TensorMap, array: Array, gpu: Gpu) -> None:
     """A map that is wrong for any size is a compile error. One that only this size or card rules out is skipped."""
     shape, box, name = layout.shape or array.shape, layout.box, f"the tensor map of {array.name}"
-    row_bytes, box_row_bytes = shape[-1] * array.dtype.size, box[-1] * array.dtype.size
+    row_bytes, box_row_bytes = shape[-1] * array.dtype.itemsize, box[-1] * array.dtype.itemsize
     mistakes = {
         f"has a box of {len(box)} extents for a shape of {len(shape)}": len(box) != len(shape),
         f"has {len(shape)} extents; the limit is {MAX_RANK}": len(shape) > MAX_RANK,
@@ -34,6 +35,7 @@ def check_tensor_map(layout: TensorMap, array: Array, gpu: Gpu) -> None:
         > 0,
         f"has box rows of {box_row_bytes} bytes, wider than its swizzle": 0 < layout.swizzle_bytes < box_row_bytes,
     }
-    for status, causes in (("compile_error", mistakes), ("skipped", limits)):
+    statuses: dict[Status, dict[str, bool]] = {"compile_error": mistakes, "skipped": limits}
+    for status, causes in statuses.items():
         if cause := next((cause for cause, holds in causes.items() if holds), None):
             raise PointError(status, f"{name} {cause}")

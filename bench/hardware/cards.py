@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from bench.errors import BenchError, suggest
 from bench.hardware.architectures import ARCHITECTURES
-from bench.records import Gpu
+from bench.model.records import Gpu
 
 DEFAULT_CARD = "H100 SXM"
 TENSOR_UNITS = ("tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")

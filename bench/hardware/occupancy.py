@@ -1,7 +1,7 @@
 """How many blocks an SM holds, what stops it holding more, and how a grid fills the card."""
 
 from bench.hardware.architectures import MAX_THREADS_PER_BLOCK, REGISTERS_PER_SM, WARP
-from bench.records import Gpu, Resources
+from bench.model.records import Gpu, Resources
 
 REGISTER_PARTITIONS = 4
 REGISTER_UNIT = 256

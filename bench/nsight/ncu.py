@@ -4,13 +4,12 @@ import csv
 import math
 import os
 import subprocess
-from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from bench.errors import BenchError
 from bench.hardware import counters
+from bench.model.records import SeenKernel
 from bench.nsight import tools
-from bench.records import SeenKernel
 
 SUFFIX = ".ncu-rep"
 NO_PERMISSION = (
@@ -19,24 +18,29 @@ NO_PERMISSION = (
 )
 
 
-def capture(program: Sequence[str], variables: Mapping[str, str], report: Path, cold: bool) -> None:
+def command(report: Path, cold: bool) -> list[str]:
+    """What goes before the program to profile."""
     options = ["--nvtx", "--nvtx-include", "bench@measure/", "--target-processes", "all"]
     # By default ncu would lock the card's clocks.
     options += ["--clock-control", "none", "--cache-control", "all" if cold else "none"]
     options += ["--section", "SpeedOfLight", "--metrics", ",".join(counters.METRICS)]
     # ncu expands %h, %p and the like in the name.
     options += ["--force-overwrite", "--export", str(report).replace("%", "%%")]
-    report.unlink(missing_ok=True)
-    log = tools.capture([tools.find("ncu"), *options, *program], variables)
+    return [tools.find("ncu"), *options]
+
+
+def result(report: Path, log: str) -> dict[str, list[SeenKernel]]:
+    """What a capture saw. `log` is what it printed."""
     if "ERR_NVGPUCTRPERM" in log:
         raise BenchError(NO_PERMISSION)
     if not report.exists():
         raise tools.no_report("ncu", log, "It needs a kernel to launch, and a version that supports this GPU.")
+    return read(report)
 
 
 def read(report: Path) -> dict[str, list[SeenKernel]]:
-    command = [tools.find("ncu"), "--import", str(report), "--csv", "--page", "raw", "--print-units", "base"]
-    done = subprocess.run(command, env=os.environ | {"LC_ALL": "C"}, capture_output=True, text=True, errors="replace")
+    importing = [tools.find("ncu"), "--import", str(report), "--csv", "--page", "raw", "--print-units", "base"]
+    done = subprocess.run(importing, env=os.environ | {"LC_ALL": "C"}, capture_output=True, text=True, errors="replace")
     if done.returncode:
         raise BenchError(f"ncu cannot read {report}: {(done.stdout + done.stderr).strip()}")
     return parse(done.stdout)

@@ -5,13 +5,12 @@ import statistics
 import tempfile
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from bench.model.records import SeenKernel
 from bench.nsight import tools
-from bench.records import SeenKernel
 
 SUFFIX = ".nsys-rep"
 NEEDS_LIBDW = "Its importer needs libdw.so.1: install libdw1 (Debian, Ubuntu) or elfutils-libs (Red Hat)."
@@ -46,21 +45,26 @@ class Range:
     payload: int | None
 
 
-def capture(program: Sequence[str], variables: Mapping[str, str], report: Path) -> None:
+def command(report: Path) -> list[str]:
+    """What goes before the program to profile."""
     options = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
     # nsys expands %h, %p and the like in the name.
     options += ["--force-overwrite=true", f"--output={str(report).replace('%', '%%')}"]
-    report.unlink(missing_ok=True)
-    log = tools.capture([tools.find("nsys"), "profile", *options, *program], variables)
+    return [tools.find("nsys"), "profile", *options]
+
+
+def result(report: Path, log: str) -> dict[str, list[SeenKernel]]:
+    """What a capture saw. `log` is what it printed."""
     if not report.exists():
         stranded = report.with_suffix(".qdstrm").exists()
         raise tools.no_report("nsys", log, NEEDS_LIBDW if stranded else "Try `nsys status --environment`.")
+    return read(report)
 
 
 def export(report: Path) -> sqlite3.Connection:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "report.sqlite")
-        log = tools.capture([tools.find("nsys"), "export", "--type=sqlite", "--lazy=false", "-o", file, report], {})
+        log = tools.run([tools.find("nsys"), "export", "--type=sqlite", "--lazy=false", "-o", file, report])
         if not file.exists():
             raise tools.no_report("nsys export", log, f"Is {report} whole?")
         with closing(sqlite3.connect(file)) as exported:

@@ -5,7 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -26,10 +26,10 @@ def find(tool: str) -> str:
     return found
 
 
-def capture(command: Sequence[str | Path], variables: Mapping[str, str]) -> str:
-    """Run a tool, and give the end of what it and its program said."""
+def run(command: Sequence[str | Path]) -> str:
+    """Run a tool, and give the end of what it said."""
     # Otherwise numbers follow the locale.
-    environment = {**os.environ, **variables, "LC_ALL": "C"}
+    environment = {**os.environ, "LC_ALL": "C"}
     done = subprocess.run(
         command, env=environment, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
     )

@@ -6,7 +6,7 @@ from rich.console import RenderableType
 from rich.text import Text
 
 from bench.analysis.numbers import amount
-from bench.records import UNITS, Ceiling, Gpu
+from bench.model.records import UNITS, Ceiling, Gpu
 from bench.report.text import text_table
 
 CEILING_HEADINGS = ("ceiling", "datasheet", "measured", "share", "sustained", "")

@@ -14,7 +14,7 @@ import yaml
 from bench.analysis import profiles, summary
 from bench.analysis.findings import findings
 from bench.analysis.table import Analysis
-from bench.records import FAILURES
+from bench.model.status import FAILURES
 from bench.report import card
 from bench.report.export import plain_rows
 from bench.report.figures import heatmap, hierarchy, roofline, staircase, style, throughput, timeline, waves

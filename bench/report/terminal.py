@@ -13,7 +13,7 @@ from bench.analysis.findings import findings
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.hardware import counters
-from bench.records import FAILURES
+from bench.model.status import FAILURES
 from bench.report.text import printable, short, text_table
 
 MOST_ROWS = 60

@@ -1,1 +1,1 @@
-"""The supervisor, and the worker process that it keeps between itself and the device."""
+"""From points to a run file: builds, the worker that runs them, ceilings, resuming and writing."""

@@ -4,14 +4,15 @@ import os
 from collections.abc import Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from bench.compiler.build import Binary, compile_variant
+from bench.compiler.binary import Binaries, Binary
+from bench.compiler.build import compile_variant
 from bench.compiler.sources import Sources
 from bench.compiler.tracing import traced
 from bench.devices.emulator.build import with_host_library
-from bench.engine.jobs import Binaries
-from bench.engine.points import Mode
-from bench.records import Gpu
-from bench.suite.plan import Point, Variant
+from bench.engine.task import Mode
+from bench.model.point import Point
+from bench.model.records import Gpu
+from bench.model.work import Variant
 
 
 class Builds:

@@ -1,61 +1,97 @@
-"""The two hashes that say whether a stored point is still the same point. Neither depends on a path."""
+"""What says whether a stored point is still the same point: two hashes, and the files that its Python code read."""
 
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
+from bench.compiler.binary import Binaries
 from bench.compiler.cache import digest
 from bench.compiler.sources import Sources
-from bench.suite.plan import Array, Call, Formula, OtherKernel, Point, Work
+from bench.engine.python.packages import package_digest
+from bench.engine.task import FileRead
+from bench.model.array import Array
+from bench.model.point import Point
+from bench.model.problem import Formula, OtherKernel
+from bench.model.records import Result
+from bench.model.work import Call, Launch, Work
 
-# Rises when the checks grow stricter, so that a resumed run does not keep what only the earlier ones passed.
-CHECKING = 2
-
-
-def problem_hash(point: Point, sources: Sources) -> str:
-    """What is being asked. Times under different problem hashes cannot be compared."""
-    arrays = [_array(array, sources) for array in point.arrays if point.roles[array.name] != "scratch"]
-    return digest(sorted(arrays), point.timing.launch, float(point.timing.sustain))[:16]
-
-
-def code_hash(point: Point, sources: Sources) -> str:
-    """All else that could change the point's record."""
-    expectations = [(_source(each.output, sources), _source(each.reference, sources)) for each in point.expectations]
-    scratch = [_array(array, sources) for array in point.arrays if point.roles[array.name] == "scratch"]
-    claims = CHECKING, point.roles, point.tolerance, point.unit, point.flops, point.bytes
-    return digest(_work(point.work, sources), expectations, scratch, claims, point.timing)[:16]
+DIGITS = 16
+PACKAGE = "package:"
 
 
-def _array(array: Array, sources: Sources) -> tuple[object, ...]:
-    fill = array.fill.kind, [float(value) for value in array.fill.values], _source(array.fill.source, sources)
-    return str(array.name), array.shape, array.dtype.name, array.memory, fill
+class Identity:
+    """No hash depends on a path. `folder` is the suite's, from which stored paths start."""
+
+    def __init__(self, sources: Sources, folder: Path) -> None:
+        self._sources = sources
+        self._folder = folder
+        self._packages: dict[str, str] = {}
+
+    def problem_hash(self, point: Point) -> str:
+        """What is being asked. Times under different problem hashes cannot be compared."""
+        arrays = [self._array(array) for array in point.problem.arrays if point.roles[array.name] != "scratch"]
+        return digest(sorted(arrays), point.timing.launch, float(point.timing.sustain))[:DIGITS]
+
+    def code_hash(self, point: Point, built: Binaries | str, stand_ins: Sequence[Point]) -> str:
+        """All else that could change the point's record. `built` is its binaries, or why there are none."""
+        if isinstance(built, str):
+            return digest(built, [self._sources.digest(variant.source) for variant in point.variants])[:DIGITS]
+        checks = [(str(each.output.expression.text), self._code(each.reference, built)) for each in point.expectations]
+        scratch = [self._array(array) for array in point.arrays if point.roles[array.name] == "scratch"]
+        claims = point.roles, point.tolerance, point.unit, point.flops, point.bytes, point.timing
+        return digest(self._code(point.work, built), checks, scratch, claims, [p.key for p in stand_ins])[:DIGITS]
+
+    def with_files(self, result: Result, point: Point, reads: Iterable[FileRead]) -> Result:
+        """Adds what the point's Python files have read. Those files themselves are in the hashes."""
+        if not (named := point.files):
+            return result
+        fills = {array.fill.source.function.path for array in point.arrays if isinstance(array.fill.source, Call)}
+        inputs: dict[str, str] = {}
+        code: dict[str, str] = {}
+        for read in reads:
+            hashed = read.path in named and read.digest == self._sources.digest(read.path)
+            if not hashed and (read.owner in named or (read.owner is None and point.calls)):
+                name = PACKAGE + read.package if read.package else self._relative(read.path)
+                (inputs if read.owner in fills else code)[name] = (read.digest or "")[:DIGITS]
+        return replace(result, input_files=inputs or None, code_files=code or None)
+
+    def files_unchanged(self, result: Result) -> bool:
+        stored: Mapping[str, str] = (result.input_files or {}) | (result.code_files or {})
+        return all(self._digest_now(name)[:DIGITS] == then for name, then in stored.items())
+
+    def _relative(self, path: Path) -> str:
+        """A run file is UTF-8. A name that is not is then never found again, so its point is measured anew."""
+        return os.path.relpath(path, self._folder).encode(errors="replace").decode()
+
+    def _digest_now(self, name: str) -> str:
+        if not name.startswith(PACKAGE):
+            return self._sources.digest(Path(os.path.normpath(self._folder / name)))
+        if name not in self._packages:
+            self._packages[name] = package_digest(name.removeprefix(PACKAGE))
+        return self._packages[name]
+
+    def _array(self, array: Array) -> tuple[object, ...]:
+        source = array.fill.source
+        given = self._sources.digest(source) if isinstance(source, Path) else source and self._call(source)
+        fill = array.fill.kind, [float(value) for value in array.fill.values], given
+        return str(array.name), array.shape, array.dtype.name, array.memory, fill
+
+    def _call(self, call: Call) -> object:
+        function = call.function
+        return digest([self._sources.read(function.path)]), function.name, function.framework, call.values
+
+    def _code(self, part: Work | Formula | OtherKernel, binaries: Binaries) -> object:
+        match part:
+            case Call():
+                return self._call(part)
+            case Formula():
+                return str(part.expression.text)
+            case OtherKernel():
+                return self._code(part.work, binaries)
+        return [_launch(launch, binaries) for launch in part]
 
 
-def _work(work: Work, sources: Sources) -> object:
-    if isinstance(work, Call):
-        return _source(work, sources)
-    return [
-        (
-            sources.variant_digest(step.variant),
-            step.args,
-            step.symbols,
-            step.block,
-            step.threads,
-            step.grid,
-            step.shared_bytes,
-            step.cluster,
-            step.cooperative,
-        )
-        for step in work
-    ]
-
-
-def _source(source: Path | Call | Formula | OtherKernel | None, sources: Sources) -> object:
-    match source:
-        case Path():
-            return sources.file_digest(source)
-        case Call(function, _, values):
-            return sources.python_digest(function.path), function.name, function.framework, values
-        case Formula(expression, _):
-            return str(expression.text)
-        case OtherKernel(_, work, _):
-            return _work(work, sources)
-    return None
+def _launch(launch: Launch, binaries: Binaries) -> object:
+    pathless = replace(launch.variant, source=Path(), include=(), program=(), suite_folder=None)
+    return binaries[launch.variant].source_digest, replace(launch, variant=pathless)

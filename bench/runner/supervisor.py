@@ -3,27 +3,26 @@
 import os
 import signal
 import subprocess
-import sys
-from collections.abc import Sequence
-from contextlib import suppress
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from multiprocessing import Pipe
-from pathlib import Path
 from typing import Self
 
+from bench.compiler.sources import stamp_of
 from bench.devices.choice import Target
-from bench.engine.points import Outcome
+from bench.devices.profilers import profiler
+from bench.engine.task import FileRead, Outcome, Task
 from bench.errors import BenchError
-from bench.records import Conditions
+from bench.model.records import Conditions
+from bench.model.status import Status
 from bench.runner.activity import Activity
-from bench.runner.messages import Task
+from bench.runner.processes import ForkServer, Tool, kill_group, spawn_worker, worker_environment
 
 # For starting, filling inputs and making a reference: none of that counts against a point's own timeout.
 PREPARATION_LIMIT_S = 900
 EXIT_LIMIT_S = 30
 POLL_S = 0.05
-STDERR = 2
-# Blocking launches would put the host inside every sample. The others would change what fp32 and TF32 mean.
-IGNORED_VARIABLES = ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
 SIGNAL_CAUSES = {
     signal.SIGSEGV: "an illegal address",
     signal.SIGBUS: "an illegal address",
@@ -33,50 +32,59 @@ SIGNAL_CAUSES = {
 }
 
 
-def python_path() -> dict[str, str]:
-    """The variable that lets another Python process import whatever this one can."""
-    return {"PYTHONPATH": os.pathsep.join(str(Path(entry).absolute()) for entry in sys.path)}
-
-
 class Worker:
-    def __init__(self, target: Target, wrapper: Sequence[str]) -> None:
+    """The supervisor's end of one worker process."""
+
+    def __init__(
+        self, target: Target, environment: Mapping[str, str], tool: Tool | None, server: ForkServer | None
+    ) -> None:
         self.connection, theirs = Pipe()
         lifeline, self._lifeline = os.pipe()
-        environment = {name: value for name, value in os.environ.items() if name not in IGNORED_VARIABLES}
-        # Precompiled headers halve the time of the dozens of small kernels that CuPy builds on a first run.
-        environment = {"CUPY_NVRTC_USE_PCH": "1"} | environment | python_path()
-        if target.emulated:
-            environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
         self.activity = Activity()
+        self.reads: list[FileRead] = []
         descriptors = (theirs.fileno(), lifeline, self.activity.descriptor)
-        # Its own process group keeps Ctrl-C for the supervisor. What kernels print is not data, so it goes to stderr.
-        self.process = subprocess.Popen(
-            [*wrapper, sys.executable, "-P", "-m", "bench.runner.worker", *map(str, descriptors)],
-            stdin=subprocess.DEVNULL,
-            stdout=STDERR,
-            pass_fds=descriptors,
-            env=environment,
-            process_group=0,
-        )
+        forked = server.fork(descriptors) if server else None
+        self.process = forked or spawn_worker(descriptors, environment, tool)
         theirs.close()
         os.close(lifeline)
         os.close(self.activity.descriptor)
-        self.connection.send(target)
+        with suppress(ConnectionError):  # Waiting for its answer will show why it has ended.
+            self.connection.send((target, environment))
+
+    def answer(self, timeout_s: float) -> object:
+        """Its next answer, or None if there is none in time. Raises EOFError if it has ended."""
+        deadline = time.monotonic() + timeout_s
+        while time.monotonic() < deadline:
+            if not self.connection.poll(POLL_S):
+                # A tool's helpers may keep the connection open.
+                if self.process.poll() is not None and not self.connection.poll():
+                    raise EOFError
+                continue
+            match message := self.connection.recv():
+                case FileRead(path, digest=None):
+                    self.reads[:] = [read for read in self.reads if read.path != path]
+                case FileRead():
+                    self.reads.append(message)
+                case BenchError():
+                    raise message
+                case _:
+                    return message
+        return None
 
     def stop(self, gently: bool) -> None:
         """A gentle stop lets a profiler write out what it has."""
         if gently:
-            with suppress(OSError, subprocess.TimeoutExpired):
-                self.connection.send(None)
-                self.process.wait(EXIT_LIMIT_S)
-        with suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
+            with suppress(OSError):
+                self.connection.send("exit")
+            with suppress(subprocess.TimeoutExpired):
+                self.process.wait(PREPARATION_LIMIT_S)
+        kill_group(self.process.pid)
+        os.close(self._lifeline)
         with suppress(subprocess.TimeoutExpired):
             self.process.wait(EXIT_LIMIT_S)
         self.connection.close()
-        os.close(self._lifeline)
 
-    def lost(self, status: str, cause: str) -> Outcome:
+    def lost(self, status: Status, cause: str) -> Outcome:
         """Names the inputs that the kernel was running on, unless they were the declared ones."""
         return Outcome(status, "; ".join(filter(None, [cause, self.activity.read()[2]])))
 
@@ -89,27 +97,51 @@ class Worker:
 
 
 class Supervisor:
-    """The worker starts at once, so that it loads while the caller does something else.
+    """An Executor. Its worker starts at once, so that it loads while the caller does something else."""
 
-    `wrapper` is the command of a tool that the worker runs under.
-    """
-
-    def __init__(self, target: Target, wrapper: Sequence[str] = ()) -> None:
+    def __init__(self, target: Target, tool: Tool | None = None) -> None:
         self.target = target
-        self._wrapper = wrapper
-        self._worker: Worker | None = Worker(target, wrapper)
+        self._tool = tool
+        self._environment = worker_environment(target)
+        self._server: ForkServer | None = None
+        self._worker: Worker | None = Worker(target, self._environment, tool, None)
         self._conditions: Conditions | None = None
+        self._resting = False
+        self.reads = self._worker.reads
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, failure: object, *_: object) -> None:
-        self.stop(gently=failure is None)
+        self.close(gently=failure is None)
 
     @property
     def conditions(self) -> Conditions:
-        """As of the last point."""
-        return self._conditions or self._ready()[1]
+        if self._conditions is None:
+            self._ready()
+        assert self._conditions
+        return self._conditions
+
+    def refresh(self) -> None:
+        """Python cannot be relied on to load a module twice, so an edit takes a new worker."""
+        if changed := [read for read in self.reads if stamp_of(read.path) != read.stamp]:
+            self.stop(gently=False)
+            if any(read.package for read in changed):
+                self._stop_server()
+            self._start()
+        elif self._worker and self._resting:
+            if isinstance(answer := self._ask(self._worker, "wake"), Conditions):
+                self._conditions = answer
+            else:
+                self.stop(gently=False)
+                self._start()
+        self._resting = False
+
+    def rest(self) -> None:
+        """Give back the GPU's memory until the next run. A card that takes one process at a time is let go."""
+        if self._worker and not (self._conditions and self._ask(self._worker, "rest")):
+            self.stop(gently=False)
+        self._resting = True
 
     def stop(self, gently: bool) -> None:
         """The next point starts a new worker."""
@@ -117,30 +149,22 @@ class Supervisor:
         if worker:
             worker.stop(gently and bool(self._conditions and self._conditions.profiler))
 
-    def _ready(self) -> tuple[Worker, Conditions]:
-        if self._worker is None:
-            self._worker, self._conditions = Worker(self.target, self._wrapper), None
-        if self._conditions is None:
-            try:
-                if not self._worker.connection.poll(PREPARATION_LIMIT_S):
-                    raise BenchError(f"The device did not answer within {PREPARATION_LIMIT_S} s. Check nvidia-smi.")
-                message = self._worker.connection.recv()
-            except (EOFError, ConnectionError):
-                raise BenchError(f"The device cannot be opened: {self._worker.cause_of_death()}.") from None
-            if isinstance(message, BenchError):
-                raise message
-            self._conditions = message
-        return self._worker, self._conditions
+    def close(self, gently: bool = False) -> None:
+        self.stop(gently)
+        self._stop_server()
 
     def run(self, task: Task, retry: bool = True) -> Outcome:
-        worker, _ = self._ready()
+        worker = self._ready()
+        # NVIDIA's tools do not follow a fork.
+        if not (self._server or self._tool or profiler()) and _needs_torch(task):
+            self._server = ForkServer(self._environment)
         worker.activity.mark(running=False)
         try:
             worker.connection.send(task)
             outcome = self._await(worker, task)
         except (EOFError, ConnectionError):
             outcome = worker.lost("crashed", worker.cause_of_death())
-            if retry and -worker.process.returncode in (signal.SIGKILL, signal.SIGTERM):
+            if retry and -worker.process.wait() in (signal.SIGKILL, signal.SIGTERM):
                 # No kernel sends these. If a scheduler is ending the whole job, the point must not be blamed.
                 self.stop(gently=False)
                 return self.run(task, retry=False)
@@ -151,21 +175,55 @@ class Supervisor:
             self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
 
+    def _start(self) -> Worker:
+        self._worker, self._conditions = Worker(self.target, self._environment, self._tool, self._server), None
+        self.reads = self._worker.reads
+        return self._worker
+
+    def _stop_server(self) -> None:
+        server, self._server = self._server, None
+        if server:
+            server.stop()
+
+    def _ready(self) -> Worker:
+        worker = self._worker or self._start()
+        if self._conditions is None:
+            try:
+                answer = worker.answer(PREPARATION_LIMIT_S)
+            except (EOFError, ConnectionError):
+                raise BenchError(f"The device cannot be opened: {worker.cause_of_death()}.") from None
+            if not isinstance(answer, Conditions):
+                raise BenchError(f"The device did not answer within {PREPARATION_LIMIT_S} s. Check nvidia-smi.")
+            self._conditions = answer
+        return worker
+
+    def _ask(self, worker: Worker, request: str) -> object:
+        """None if the worker is gone."""
+        with suppress(EOFError, ConnectionError):
+            worker.connection.send(request)
+            return worker.answer(EXIT_LIMIT_S)
+        return None
+
     def _await(self, worker: Worker, task: Task) -> Outcome:
         timing = task.point.timing
         while True:
-            while not worker.connection.poll(POLL_S):
-                elapsed_s, running, _ = worker.activity.read()
-                if running and elapsed_s > timing.timeout + timing.sustain:
-                    return worker.lost(
-                        "timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more"
-                    )
-                if not running and elapsed_s > PREPARATION_LIMIT_S:
-                    return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
-            match worker.connection.recv():
-                case Conditions() as conditions:
-                    self._conditions = conditions
-                case BenchError() as error:
-                    raise error
+            match worker.answer(POLL_S):
                 case Outcome() as outcome:
                     return outcome
+                case Conditions() as conditions:
+                    self._conditions = conditions
+            elapsed_s, running, _ = worker.activity.read()
+            if running and elapsed_s > timing.timeout + timing.sustain:
+                return worker.lost("timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more")
+            if not running and elapsed_s > PREPARATION_LIMIT_S:
+                return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
+
+
+def _needs_torch(task: Task) -> bool:
+    return any(call.function.framework == "torch" for call in task.point.calls)
+
+
+@contextmanager
+def supervising(targets: Iterable[Target]) -> Iterator[list[Supervisor]]:
+    with ExitStack() as stack:
+        yield [stack.enter_context(Supervisor(target)) for target in targets]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.records import Run
+from bench.model.records import Run
 from bench.store.names import file_stem, run_name
 
 
@@ -15,13 +15,13 @@ def incoming(folder: Path) -> Path:
     return folder / ".incoming" / f"{uuid.uuid4().hex}.jsonl"
 
 
-def shelf(folder: Path, run: Run) -> Path:
+def folder_for(folder: Path, run: Run) -> Path:
     return folder / file_stem(run.suite.name) / file_stem(run.gpu.name)
 
 
 def add(folder: Path, draft: Path, run: Run) -> Path:
-    shelf(folder, run).mkdir(parents=True, exist_ok=True)
-    return draft.rename(shelf(folder, run) / f"{run_name(run.header)}.jsonl")
+    folder_for(folder, run).mkdir(parents=True, exist_ok=True)
+    return draft.rename(folder_for(folder, run) / f"{run_name(run.header)}.jsonl")
 
 
 def run_files(folder: Path) -> list[Path]:

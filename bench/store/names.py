@@ -2,7 +2,7 @@
 
 import re
 
-from bench.records import Header
+from bench.model.records import Header
 
 
 def file_stem(text: str) -> str:

@@ -1,23 +1,24 @@
 """Loading a run file."""
 
 import json
+from collections import defaultdict
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
 from bench.errors import BenchError
-from bench.records import Ceiling, Header, Profile, Result, Run, Segment, Trace
+from bench.model.records import Ceiling, Dropped, Header, Profile, Result, Run, Segment, Trace
 
 FORMAT = 1
-ADAPTERS: dict[str, TypeAdapter[Any]] = {
-    "header": TypeAdapter(Header),
-    "segment": TypeAdapter(Segment),
-    "point": TypeAdapter(Result),
-    "ceiling": TypeAdapter(Ceiling),
-    "profile": TypeAdapter(Profile),
-    "trace": TypeAdapter(Trace),
-}
+RECORDS: dict[str, type] = {kind.type: kind for kind in (Header, Segment, Result, Dropped, Ceiling, Profile, Trace)}
+
+
+@cache
+def adapter(kind: str) -> TypeAdapter[Any]:
+    """Checks and writes one type of record. Each takes milliseconds to make, so only those in use are."""
+    return TypeAdapter(RECORDS[kind])
 
 
 def load_run(path: Path) -> Run:
@@ -32,17 +33,13 @@ def load_run(path: Path) -> Run:
     if any(isinstance(record, Header) for record in records[1:]):
         raise BenchError(f"{path}: holds several runs. Keep each in a file of its own.")
     segments = tuple(record for record in records if isinstance(record, Segment))
-    results = {record.key: record for record in records if isinstance(record, Result)}
+    results, extras = _latest(records)
     if not segments:
         raise BenchError(f"{path}: the run stopped before it recorded its GPU, and holds no points. Run it again.")
     if lost := {result.segment for result in results.values()} - {segment.index for segment in segments}:
         raise BenchError(f"{path}: segment {min(lost)} is missing, and points refer to it. Restore its line.")
     current = [
-        record
-        for record in records
-        if isinstance(record, Trace | Profile)
-        and record.key in results
-        and results[record.key].code_hash == record.code_hash
+        record for key, result in results.items() for record in extras[key] if record.code_hash == result.code_hash
     ]
     return Run(
         header=header,
@@ -51,7 +48,25 @@ def load_run(path: Path) -> Run:
         ceilings={record.name: record for record in records if isinstance(record, Ceiling)},
         traces={record.key: record for record in current if isinstance(record, Trace)},
         profiles={(record.tool, record.key): record for record in current if isinstance(record, Profile)},
+        dropped=frozenset(record.key for record in records if isinstance(record, Dropped)) - results.keys(),
     )
+
+
+def _latest(records: list[object]) -> tuple[dict[str, Result], dict[str, list[Trace | Profile]]]:
+    """Each point's last record, and the traces and profiles that no edit to a file has outdated."""
+    results: dict[str, Result] = {}
+    extras: dict[str, list[Trace | Profile]] = defaultdict(list)
+    for record in records:
+        match record:
+            case Result(key=key):
+                if key in results and not (results[key].same_code(record) and results[key].same_problem(record)):
+                    extras.pop(key, None)
+                results[key] = record
+            case Dropped(key=key):
+                results.pop(key, None)
+            case Trace(key=key) | Profile(key=key):
+                extras[key].append(record)
+    return results, extras
 
 
 def _record(line: bytes, path: Path, number: int) -> object | None:
@@ -71,7 +86,7 @@ def _record(line: bytes, path: Path, number: int) -> object | None:
     if kind == "header" and isinstance(version := fields.get("format"), int) and version > FORMAT:
         raise BenchError(f"{place}: the run has format {version}, and this bench reads up to {FORMAT}. Upgrade bench.")
     try:
-        return ADAPTERS[kind].validate_python(fields) if kind in ADAPTERS else None
+        return adapter(kind).validate_python(fields) if kind in RECORDS else None
     except ValidationError as failure:
         error = failure.errors()[0]
         field = ".".join(map(str, error["loc"])) or kind

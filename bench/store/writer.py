@@ -11,9 +11,9 @@ from io import FileIO
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.records import Ceiling, Header, Profile, Result, Segment, SuiteInfo, Trace
+from bench.model.records import Ceiling, Dropped, Header, Profile, Result, Segment, SuiteInfo, Trace
 from bench.store.paths import without_paths
-from bench.store.reader import ADAPTERS, FORMAT
+from bench.store.reader import FORMAT, adapter
 
 
 def now() -> str:
@@ -32,10 +32,10 @@ class RunWriter:
         self.points = 0
         self._file = file
 
-    def append(self, record: Header | Segment | Result | Ceiling | Trace | Profile) -> None:
+    def append(self, record: Header | Segment | Result | Dropped | Ceiling | Trace | Profile) -> None:
         if isinstance(record, Result | Trace) and record.reason:
             record = replace(record, reason=without_paths(record.reason))
-        fields = ADAPTERS[record.type].dump_python(record, mode="json", exclude_none=True)
+        fields = adapter(record.type).dump_python(record, mode="json", exclude_none=True)
         line = json.dumps({"type": record.type, **fields}, separators=(",", ":"), allow_nan=False)
         self.points += isinstance(record, Result)
         remaining = memoryview(f"{line}\n".encode())

@@ -1,11 +1,11 @@
 """What a card can do."""
 
 from bench.devices.choice import Target
-from bench.records import Ceiling, Conditions, Result
-from bench.runner.points import Runner
+from bench.model.records import Ceiling, Conditions, Result
+from bench.runner.ceilings import ALL_NAMES, measure_ceilings
+from bench.runner.progress import Observer, quietly
+from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
-from bench.workflows.ceilings import ALL_NAMES, measure_ceilings
-from bench.workflows.progress import Observer, quietly
 
 
 def survey(target: Target, observe: Observer = quietly) -> tuple[Conditions, dict[str, Ceiling], list[Result]]:

@@ -6,9 +6,9 @@ from pathlib import Path
 from bench.analysis.history import History
 from bench.analysis.verdicts import require_timings
 from bench.errors import BenchError
+from bench.model.point import point_id
 from bench.store import history
 from bench.store.reader import load_run
-from bench.suite.plan import point_id
 
 Histories = dict[tuple[str, str], tuple[History, Path]]
 
@@ -32,7 +32,7 @@ def read_history(folder: Path, floor: float) -> Histories:
 
 
 def accept_red(folder: Path, floor: float, points: Collection[str]) -> int:
-    """Make the newest night the standard for its red points, or for those of them in `points`."""
+    """Take the newest night's times as normal for its red points, or for those of them in `points`."""
     chosen = {
         path: [key for key in nights.red if not points or point_id(key) in points]
         for nights, path in read_history(folder, floor).values()

@@ -7,14 +7,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.compiler.binary import Parameter
 from bench.compiler.build import compile_variant
 from bench.compiler.declarations import Declaration, declarations
-from bench.compiler.signature import Parameter
 from bench.compiler.sources import Sources
-from bench.errors import BenchError, PointError
+from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
-from bench.suite.names import RESERVED
-from bench.suite.plan import Variant
+from bench.model.status import PointError
+from bench.model.work import Variant
+from bench.suites.yaml.names import RESERVED
 
 SIZE_NAMES = re.compile(r"n|(n|num)_?\w*(el|item|val)\w*|.*(size|count|len|length)", re.IGNORECASE)
 SAMPLE_BLOCK = "256"
@@ -55,7 +56,8 @@ def write_suite(source: Path, out: Path | None) -> Path:
             f"  {kernel.name}:",
             f"    source: {json.dumps(os.path.relpath(source, out.parent), ensure_ascii=False)}",
         ]
-        draft.kernels += [f'    entry: "{entry}"   # guessed: the template\'s arguments'] * bool(arguments)
+        if arguments:
+            draft.kernels.append(f'    entry: "{entry}"   # guessed: the template\'s arguments')
         draft.kernels += [f"    args: [{', '.join(_arguments(draft, kernel, parameters))}]", "    block: block"]
         draft.kernels += ["    threads: n   # guessed: one thread for each element"]
     if not draft.kernels:
@@ -77,7 +79,8 @@ def _arguments(draft: Draft, kernel: Declaration, parameters: tuple[Parameter, .
             name = draft.free_name(
                 name, draft.arrays, f"{{shape: {shape}, dtype: {dtype}}}   # guessed: shape{unknown}"
             )
-            draft.outputs += [name] * (not constant)
+            if not constant:
+                draft.outputs.append(name)
             yield name
         elif parameter.dtype is None:
             yield "{}"

@@ -6,12 +6,13 @@ from pathlib import Path
 from bench.analysis.history import History
 from bench.analysis.verdicts import require_timings
 from bench.devices.choice import Target
+from bench.model.point import point_id
+from bench.runner.options import Options
+from bench.runner.progress import Observer, quietly
 from bench.store import history
 from bench.store.reader import load_run
-from bench.suite.plan import point_id
 from bench.workflows.history import replay
-from bench.workflows.progress import Observer, quietly
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 
 # A point is red only if it is so in this many more processes too.
 CONFIRMATIONS = 2
@@ -24,7 +25,7 @@ def run_night(
 ) -> History:
     (draft,) = run_suites([suite], [target], replace(options, out=history.incoming(folder)), observe)
     run = require_timings(load_run(draft), draft)
-    earlier = replay(history.run_files(history.shelf(folder, run)), floor)
+    earlier = replay(history.run_files(history.folder_for(folder, run)), floor)
     nights, _ = earlier.get((run.suite.name, run.gpu.name), (History(floor), None))
     for _ in range(CONFIRMATIONS):
         suspects = [

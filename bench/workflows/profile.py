@@ -1,21 +1,25 @@
 """Timing a suite, running it again under a profiler, and joining what that saw to the points."""
 
-import sys
+import itertools
 import tempfile
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from bench.devices.choice import Target
 from bench.errors import BenchError
+from bench.model.point import Point
+from bench.model.records import Profile, Result, SeenKernel
+from bench.model.space import Space
 from bench.nsight import ncu, nsys, tools
-from bench.records import Profile, Result, SeenKernel
-from bench.runner.supervisor import python_path
-from bench.store.reader import load_run
+from bench.runner.options import Options
+from bench.runner.processes import Tool
+from bench.runner.progress import Observer, Progress, quietly
+from bench.runner.recording import recording
+from bench.runner.runner import Runner
+from bench.runner.supervisor import Supervisor
 from bench.store.writer import open_run
-from bench.suite.plan import point_id
-from bench.workflows.progress import Observer, Progress, quietly
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import load_suites, space_on
 
 
 def profile_suite(
@@ -23,42 +27,55 @@ def profile_suite(
 ) -> tuple[Path, list[Path]]:
     """The run file, whose times come from the pass with no profiler; and the tool's own reports."""
     tools.find(tool)
-    (path,) = run_suites([suite], [target], options, observe)
-    timed = [result for result in load_run(path).results if result.status == "ok"]
+    with Supervisor(target) as supervisor:
+        space = space_on(supervisor, *load_suites([suite], options))
+        with Runner(supervisor) as runner, recording(runner, space, options, observe) as opened:
+            timed = [(each.point, each.result) for each in opened.sweep() if each.result.status == "ok"]
+    path, reports = opened.path, []
     # ncu flushes the caches for all the kernels of a capture or for none.
-    groups = (
-        {cache: [r for r in timed if r.cache == cache] for cache in ("cold", "warm")} if tool == "ncu" else {"": timed}
-    )
-    groups = {cache: results for cache, results in groups.items() if results}
-    reports = []
-    for done, (cache, results) in enumerate(groups.items()):
-        observe(Progress(tool, done, len(groups), path))
-        report = path.with_name(
-            f"{path.stem}{'-warm' * (cache == 'warm')}{ncu.SUFFIX if tool == 'ncu' else nsys.SUFFIX}"
-        )
-        seen = _capture(suite, tool, target, options, results, report)
-        if not seen:
-            raise BenchError(
-                f"{report} holds none of the suite's kernels. Is {tool} as new as the driver? The times are in {path}."
-            )
-        with open_run(path, resume=True) as writer:
-            writer.begin(None)
-            for result in results:
-                kernels = tuple(seen.get(point_id(result.key), ()))
-                writer.append(Profile(tool=tool, key=result.key, code_hash=result.code_hash, kernels=kernels))
-        reports.append(report)
+    groups: dict[bool, list[tuple[Point, Result]]] = {}
+    for point, result in timed:
+        groups.setdefault(tool == "ncu" and result.cache == "warm", []).append((point, result))
+    for warm, waiting in sorted(groups.items()):
+        names = _report_names(path, warm, ncu.SUFFIX if tool == "ncu" else nsys.SUFFIX)
+        while waiting:
+            reports.append(report := next(names))
+            points = [point for point, _ in waiting]
+            count, seen = capture(space, points, tool, target, report, observe)
+            if not seen:
+                raise BenchError(
+                    f"{report} holds none of the suite's kernels. Is {tool} as new as the driver? "
+                    f"The times are in {path}."
+                )
+            with open_run(path, resume=True) as writer:
+                writer.begin(None)
+                for point, result in waiting[:count]:
+                    kernels = tuple(seen.get(point.id, ()))
+                    writer.append(Profile(tool=tool, key=result.key, code_hash=result.code_hash, kernels=kernels))
+            del waiting[:count]
     return path, reports
 
 
-def _capture(
-    suite: str, tool: str, target: Target, options: Options, results: Sequence[Result], report: Path
-) -> dict[str, list[SeenKernel]]:
+def capture(
+    space: Space, points: Sequence[Point], tool: str, target: Target, report: Path, observe: Observer = quietly
+) -> tuple[int, dict[str, list[SeenKernel]]]:
+    """How many points were run, and each one's kernels by its id. A crash ends the tool, and so the report."""
+    command = ncu.command(report, cold=points[0].timing.cache == "cold") if tool == "ncu" else nsys.command(report)
+    report.unlink(missing_ok=True)
+    count = 0
     with tempfile.TemporaryDirectory() as scratch:
-        chosen = replace(options, points=[point_id(result.key) for result in results])
-        program = [sys.executable, "-P", "-m", "bench", "run", suite, *chosen.selection()]
-        program += ["--device", str(target.index), "--out", str(Path(scratch, "run.jsonl")), "--no-report"]
-        if tool == "ncu":
-            ncu.capture(program, python_path(), report, cold=results[0].cache == "cold")
-            return ncu.read(report)
-        nsys.capture(program, python_path(), report)
-        return nsys.read(report)
+        log = Path(scratch, "log")
+        # If the tool keeps the device from opening, its log says why.
+        with suppress(BenchError), Supervisor(target, Tool(command, log)) as supervisor, Runner(supervisor) as runner:
+            for count, (_, outcome) in enumerate(runner.outcomes(space, points, "run"), 1):
+                observe(Progress(tool, count, len(points)))
+                if outcome.status in ("crashed", "timeout"):
+                    break
+        said = log.read_text(errors="replace")
+    return count, ncu.result(report, said) if tool == "ncu" else nsys.result(report, said)
+
+
+def _report_names(run_file: Path, warm: bool, suffix: str) -> Iterator[Path]:
+    stem = f"{run_file.stem}-warm" if warm else run_file.stem
+    yield run_file.with_name(stem + suffix)
+    yield from (run_file.with_name(f"{stem}-{number}{suffix}") for number in itertools.count(2))

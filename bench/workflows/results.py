@@ -26,7 +26,7 @@ def joined_table(paths: Sequence[str | Path]) -> pd.DataFrame:
 def report(analyses: Sequence[Analysis], folder: Path | None = None) -> Path:
     from bench.report.page import write_report  # matplotlib takes a second to load.
 
-    name = run_name(analyses[0].run.header) + f"-and-{len(analyses) - 1}-more" * (len(analyses) > 1)
+    name = run_name(analyses[0].run.header) + (f"-and-{len(analyses) - 1}-more" if len(analyses) > 1 else "")
     try:
         return write_report(analyses, folder or Path("reports", name))
     except OSError as error:

@@ -1,20 +1,23 @@
 """A suite's points under compute-sanitizer."""
 
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.devices.choice import Target
 from bench.errors import BenchError
+from bench.model.point import Point
+from bench.model.status import Status
 from bench.nsight import sanitizer
 from bench.nsight.sanitizer import Fault
-from bench.runner.points import Runner
+from bench.runner.options import Options, chosen_points
+from bench.runner.processes import Tool
+from bench.runner.progress import Observer, Progress, quietly
+from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
-from bench.suite.load import load_suite
-from bench.suite.plan import Point
-from bench.workflows.progress import Observer, Progress, quietly
-from bench.workflows.run import Options, chosen_points, evaluate
+from bench.suites.yaml.load import load_suite
+from bench.workflows.run import space_on
 
 # How much slower than usual a kernel may be under the sanitizer before it counts as hung.
 SLOWDOWN = 10
@@ -27,7 +30,7 @@ class Sanitized:
     tool: str
     point: Point
     where: str
-    status: str
+    status: Status
     reason: str | None
     faults: list[Fault]
 
@@ -39,29 +42,34 @@ def sanitize_suite(
     for tool in tools:
         with tempfile.TemporaryDirectory() as scratch:
             log = Path(scratch, "log")
-            with Supervisor(target, sanitizer.wrapper(tool, log)) as supervisor:
-                sweep = evaluate(suite, supervisor)
-                # A sanitizer has no use for the cache state.
-                points = {(p.kernel, *p.params.items()): p for p in chosen_points(sweep, options)}.values()
+            with Supervisor(target, Tool(sanitizer.wrapper(tool, log))) as supervisor:
+                space = space_on(supervisor, suite)
                 with Runner(supervisor) as runner:
                     if refusal := sanitizer.parse(_read(log)):
                         raise BenchError(
                             f"compute-sanitizer cannot run here: {refusal[0].what}. Is it as new as the driver?"
                         )
-                    runner.builds.start(points, "sanitize")
-                    for done, point in enumerate(points):
-                        observe(Progress(tool, done, len(points)))
-                        patient = replace(point, timing=replace(point.timing, timeout=SLOWDOWN * point.timing.timeout))
-                        outcome = runner.attempt(sweep, patient, "sanitize")
+                    points = _for_sanitizing(chosen_points(space, options.points))
+                    for done, (point, outcome) in enumerate(runner.outcomes(space, points, "sanitize"), 1):
+                        observe(Progress(tool, done, len(options.points) or space.most_points()))
+                        faults = []
                         if sanitizer.parse(_read(log)) or outcome.status in ("crashed", "timeout"):
                             # Its exit completes the log, and the next point starts with an empty one.
                             supervisor.stop(gently=True)
                             faults = sanitizer.parse(_read(log))
                             log.unlink(missing_ok=True)
-                        else:
-                            faults = []
-                        where = sweep.info.label(point.params)
-                        yield Sanitized(tool, point, where, outcome.status, outcome.reason, faults)
+                        yield Sanitized(
+                            tool, point, space.info.label(point.params), outcome.status, outcome.reason, faults
+                        )
+
+
+def _for_sanitizing(points: Iterable[Point]) -> Iterator[Point]:
+    """With a longer timeout, and in one cache state only: that means nothing to a sanitizer."""
+    seen = set()
+    for point in points:
+        if (name := (point.kernel, *point.params.items())) not in seen:
+            seen.add(name)
+            yield replace(point, timing=replace(point.timing, timeout=SLOWDOWN * point.timing.timeout))
 
 
 def _read(log: Path) -> str:

@@ -7,14 +7,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from bench.devices.choice import choose_targets
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
+from bench.model.records import Dropped
+from bench.runner.options import Options
+from bench.runner.progress import Observer, Progress, quietly
 from bench.store.names import run_name
 from bench.store.reader import load_run
 from bench.store.writer import new_header, open_run
-from bench.suite.sweep import Sweep
-from bench.workflows.progress import Observer, Progress, quietly
-from bench.workflows.run import Options, choose_targets, load_suites, run_suites
+from bench.suites.yaml.space import YamlSpace
+from bench.workflows.run import load_suites, run_suites
 
 POLL_S = 3
 
@@ -43,7 +46,7 @@ def run_on_slurm(
         raise BenchError("sbatch was not found. Run this on a cluster's login node.")
     (loaded,) = load_suites([suite], options)
     # Any card will do to find a bad suite before it has waited in a queue.
-    info = Sweep(loaded, named_gpu(DEFAULT_CARD)).info
+    info = YamlSpace(loaded, lambda: named_gpu(DEFAULT_CARD)).info
     path = options.resume or options.out or Path("results", f"{run_name(new_header(info))}.jsonl")
     folder = path.with_name(f"{path.stem}-jobs").absolute()
     lost = _merge(path, sorted(folder.glob("*.jsonl")))  # Left by a bench that was killed while it waited.
@@ -119,5 +122,7 @@ def _merge(path: Path, shards: Sequence[Path]) -> list[str]:
                     writer.append(replace(result, segment=first + result.segment))
                 for trace in run.traces.values():
                     writer.append(trace)
+                for key in sorted(run.dropped):
+                    writer.append(Dropped(key=key))
         shard.unlink()
     return refused

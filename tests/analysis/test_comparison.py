@@ -45,7 +45,7 @@ def test_a_run_against_itself(command, run, save):
 def test_256_regressions_exit_1(command, run, save, scaled, tmp_path):
     many = [replace(run.results[0], key=str(index), kernel=f"<k{index}>") for index in range(256)]
     base = save(replace(run, results=tuple(many)), "base.jsonl")
-    other = save(replace(run, results=tuple(scaled(result, 1.02) for result in many)), "other.jsonl")
+    other = save(replace(run, results=tuple(scaled(result, 1.03) for result in many)), "other.jsonl")
     done = command("compare", base, other, "--junit", "j.xml", "--summary", "s.md", "--no-report")
     assert (done.returncode, done.stdout.count(",slower,")) == (1, 256)
     (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "j.xml"))
@@ -56,6 +56,19 @@ def test_256_regressions_exit_1(command, run, save, scaled, tmp_path):
 @pytest.mark.parametrize(("factor", "verdict"), [(1.005, "same"), (1.02, "slower"), (0.98, "faster")])
 def test_changes(run, scaled, factor, verdict):
     assert first(run, scaled(run.results[0], factor))[0] == verdict
+
+
+def test_a_change_that_is_inside_the_tables_interval_is_never_called_one(recorded, scaled):
+    run = recorded("saxpy")
+    table = Analysis(run).table
+    widest = (table.time_high_us / table.time_us).tolist()
+    other = replace(
+        run, results=tuple(scaled(result, ratio) for result, ratio in zip(run.results, widest, strict=True))
+    )
+    for base, changed in zip(run.results, other.results, strict=True):
+        alone = (Analysis(replace(run, results=(each,))) for each in (base, changed))
+        assert compare(next(alone), [next(alone)]).verdict[0] != "slower"
+    assert max(widest) > 1.03
 
 
 def test_noise_and_clocks_make_a_change_unsure(run, scaled):

@@ -177,7 +177,7 @@ def test_a_foreign_file_is_refused_by_every_command_that_reads_runs(command, roo
 
 @no_driver
 def test_a_suite_that_asks_about_the_card_is_refused_without_one_only_for_its_own_faults(command, write):
-    write("faulty.yaml", "use: gemm\nsweep: [{size: 64}, {size: 2.5}]\n")
+    write("faulty.yaml", "use: gemm\nsweep: {size: 2.5}\n")
     write("fine.yaml", "use: saxpy\nsweep: {size: sms / 5}\n")
     assert "must be a whole number" in command("run", "faulty.yaml").stderr
     assert "No usable GPU" in command("run", "fine.yaml").stderr

@@ -4,10 +4,12 @@ import pytest
 
 from bench.compiler import toolkit
 from bench.compiler.build import compile_variant
+from bench.compiler.cache import digest
+from bench.compiler.header_cache import cached_build
 from bench.compiler.sources import Sources
 from bench.compiler.tracing import traced
-from bench.errors import PointError
-from bench.suite.plan import Variant
+from bench.model.status import PointError
+from bench.model.work import Variant
 
 both = pytest.mark.parametrize("compiler", ["nvrtc", "nvcc"])
 
@@ -79,14 +81,60 @@ def test_the_cache_sees_a_header_that_a_header_includes(write, include):
 def test_a_binary_is_filed_under_the_headers_that_were_compiled(write):
     source, sources = write("k.cu", '#include "h.cuh"\n__global__ void k(Number* x) {}'), Sources()
     write("h.cuh", "using Number = int;")
-    sources.variant_digest(variant := Variant(source, "k"))
+    compile_variant(Variant(source, "k"), "sm_80", sources)
+    variant = Variant(source, "k")
     write("h.cuh", "using Number = float;")
     with pytest.raises(PointError, match=r"h\.cuh was changed during the run"):
         compile_variant(variant, "sm_90", sources)
     write("h.cuh", "using Number = int;")
     assert str(build(source).signature.parameters[0]) == "int*"
-    with pytest.raises(PointError, match="was changed"), sources.unchanged(variant):
-        write("saved.tmp", "using Number = int;").replace(source.with_name("h.cuh"))
+    assert str(compile_variant(variant, "sm_90", sources).signature.parameters[0]) == "int*"
+
+
+def test_a_header_that_is_saved_and_put_back_during_a_build_is_built_again(write):
+    source, header = write("k.cu", ""), write("h.cuh", "right")
+    read = []
+
+    def compile_(folder):
+        if not read:
+            header.write_text("wrong")
+        read.append(header.read_text())
+        (folder / "product").write_text(read[-1])
+        if read == ["wrong"]:
+            header.write_text("right")
+        return [header]
+
+    folder, _ = cached_build("test", digest(source), Variant(source, "k"), Sources(), compile_)
+    assert (read, (folder / "product").read_text()) == (["wrong", "right"], "right")
+
+
+@both
+@pytest.mark.parametrize(
+    "text",
+    [
+        "#define NAME(x) #x\n#define FILE(x) NAME(x.cuh)\n#include FILE(number)",
+        '#inc\\\nlude "number.cuh"',
+        '#if __has_include("number.cuh")\n#include "number.cuh"\n#else\nusing Number = int;\n#endif',
+    ],
+    ids=["pasted", "split", "optional"],
+)
+def test_a_new_header_that_the_compiler_would_find_first_is_seen(write, compiler, text):
+    source = write("k.cu", f"{text}\n__global__ void k(Number* x) {{}}")
+    folders = () if "__has" in text else (write("lib/number.cuh", "using Number = int;").parent,)
+    found = [build(source, include=folders, compiler=compiler)]
+    for name in ("float", "double"):
+        write("number.cuh", f"using Number = {name};")
+        found.append(build(source, include=folders, compiler=compiler))
+    assert [str(each.signature.parameters[0]) for each in found] == ["int*", "float*", "double*"]
+    assert len({each.source_digest for each in found}) == 3
+
+
+def test_a_header_that_the_compiler_did_not_read_changes_nothing(write):
+    source = write("k.cu", '#if 0\n#include "h.cuh"\n#endif\n__global__ void k() {}')
+    write("h.cuh", "// one")
+    first = build(source)
+    write("h.cuh", "// two")
+    assert build(source) == first
 
 
 @pytest.mark.parametrize("folder", [".", "elsewhere"])
@@ -102,6 +150,14 @@ def test_a_relative_include_option_is_followed_and_its_headers_are_watched(emula
     emulator.assert_right(*emulator.results(suite))
     write("inc/h.h", "#define F 3")
     emulator.assert_fails(*emulator.results(suite), "wrong_result")
+
+
+def test_a_header_in_the_current_folder_does_not_hide_the_one_beside_the_source(write, monkeypatch):
+    monkeypatch.chdir(write("elsewhere/h.cuh", "using Number = float;").parent)
+    write("h.cuh", "using Number = int;")
+    assert (
+        str(build(write("k.cu", '#include "h.cuh"\n__global__ void k(Number*) {}')).signature.parameters[0]) == "int*"
+    )
 
 
 def test_resources(write):

@@ -11,8 +11,8 @@ from pathlib import Path
 import pytest
 
 from bench.devices.choice import driver_installed
-from bench.suite.load import load_suite
-from bench.suite.sweep import Sweep
+from bench.suites.yaml.load import load_suite
+from bench.suites.yaml.space import YamlSpace
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -62,7 +62,7 @@ def test_the_readme_redraws_its_comparisons(shell, tmp_path):
 def test_whole_suites_in_the_manual_load(write, page, source):
     write(source, "")
     ((_, text),) = blocks(page, "yaml")
-    assert len(Sweep(load_suite(write("s.yaml", text)), None).points) in (6, 9)
+    assert len(list(YamlSpace(load_suite(write("s.yaml", text)), None).points())) in (6, 9)
 
 
 @pytest.mark.parametrize(("page", "run"), [("README.md", "gemm"), ("docs/tutorial.md", "softmax")])

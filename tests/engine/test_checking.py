@@ -3,8 +3,6 @@
 import numpy as np
 import pytest
 
-from bench.errors import BenchError
-
 SCALE = """
 template <int Fault> __global__ void scale(int n, float a, const float* x, float* y) {
     int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -299,15 +297,15 @@ def test_calls_write_in_place_or_return(device):
     ("reference", "phrase"),
     [("sqrt(x)", "holds NaN"), ("x.T", "has shape"), ("k.py:broken", "k.py, line 1: ZeroDivisionError")],
 )
-def test_a_bad_reference_is_bad_input(emulator, reference, phrase):
+def test_a_bad_reference_is_a_mistake_in_the_suite(emulator, reference, phrase):
     suite = f"""
         arrays: {{x: {{shape: [4, 6], dtype: float}}, y: {{shape: [4, 6], dtype: float}}}}
         expect: {{y: "{reference}"}}
         kernels:
           k: {{call: "k.py:copy"}}
         """
-    with pytest.raises(BenchError, match=rf"suite\.yaml:3: .*{phrase}"):
-        emulator.run(suite, py="def broken(x): 1 / 0\ndef copy(x): return x")
+    (result,) = emulator.results(suite, py="def broken(x): 1 / 0\ndef copy(x): return x")
+    emulator.assert_fails(result, "invalid", "suite.yaml:3: ", phrase)
 
 
 def test_an_output_may_be_a_slice(device):

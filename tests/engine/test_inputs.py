@@ -9,13 +9,12 @@ from hypothesis import strategies as st
 
 import bench
 from bench.devices.emulator.device import Emulator
-from bench.engine import cases as kinds
-from bench.engine.domains import declared_domain
-from bench.errors import BenchError
+from bench.engine.verify import cases as kinds
+from bench.engine.verify.domains import declared_domain
 from bench.hardware.cards import named_gpu
-from bench.suite.dtypes import BY_NAME
-from bench.suite.plan import Array, Fill
-from bench.suite.text import Text
+from bench.model.array import Array, Fill
+from bench.model.dtypes import BY_NAME
+from bench.model.text import Text
 
 TOLERANCE = sorted(path.stem for path in Path(__file__).parents[1].glob("cases/tolerance/*.yaml"))
 
@@ -92,8 +91,7 @@ def test_nan_is_matched_on_request(device):
     source = "def right(xp, x): return xp.sqrt(x)\ndef no_nan(x): return abs(x) ** 0.5\ndef all_nan(x, y): y += x"
     for tolerance in ("{equal_nan: true}", "{equal_nan: True, rtol: 1e-3}"):
         assert_as_named(device, device.run(f"{suite}tolerance: {tolerance}\n", py=source))
-    with pytest.raises(BenchError, match="equal_nan: true"):
-        device.run(suite)
+    device.assert_fails(device.run(suite)["right"], "invalid", "equal_nan: true")
 
 
 @pytest.mark.parametrize("expect", ["table[ids]", "k.py:plain", "k.py:casting", "{kernel: first}"])

@@ -7,7 +7,7 @@ from bench.devices.choice import Target
 from bench.errors import BenchError
 from bench.hardware.cards import named_gpu
 from bench.runner.supervisor import Supervisor
-from bench.suite.load import BUNDLED
+from bench.suites.yaml.load import BUNDLED
 
 RANKS = r"""
     __device__ void rank(int n, int* y) {

@@ -8,11 +8,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from bench.devices.interface import Batch
-from bench.engine.sampling import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
-from bench.engine.schedule import cold_layout, warm_layout
-from bench.estimate import clock_share, rerun_interval
+from bench.engine.timing.layout import cold_layout, warm_layout
+from bench.engine.timing.sampler import MAX_ALLOCATIONS, MIN_ALLOCATIONS, Sampler
 from bench.hardware.cards import named_gpu
-from bench.suite.plan import Timing
+from bench.model.point import Timing
 
 H100 = named_gpu("H100")
 TIMING = Timing("cold", "graph", timeout=60, precision=0.01, sustain=0, warmup=None, repeats=None)
@@ -71,21 +70,3 @@ def test_a_lasting_drop_is_kept_with_its_clock_and_not_waited_for_again():
     for _ in range(3):
         assert {batch.sm_clock_mhz for batch in sampler.sample(scripted([400], [1200]), TIMING, 400).batches} == {1200}
     assert len(rests) == 2
-
-
-def test_the_interval_follows_allocations_and_not_the_count_of_samples():
-    def width(repeats):
-        low, high = rerun_interval(100, [99, 100, 100, 101] * repeats, [0, 1, 2, 3] * repeats)
-        return high - low
-
-    assert width(1) == width(50) > 4
-    assert rerun_interval(100, [100], [0]) is None
-
-
-def test_the_interval_allows_for_a_clock_step_and_for_allocations_that_fall_together():
-    steady, scattered = ([100] * 12, range(12)), ([99, 101] * 6, range(12))
-    assert clock_share(1977, 1980) == clock_share(None, 1980) == 0
-    assert (
-        rerun_interval(100, *steady)[1] < 100 * 1995 / 1980 < rerun_interval(100, *steady, clock_share(1995, 1980))[1]
-    )
-    assert rerun_interval(100, *scattered)[1] > 102

@@ -3,9 +3,10 @@
 import pytest
 
 from bench.hardware.occupancy import blocks_per_sm
-from bench.runner.points import Runner
-from bench.suite.load import BUNDLED, load_suite
-from bench.suite.sweep import Sweep
+from bench.runner.options import Options
+from bench.store.reader import load_run
+from bench.suites.yaml.load import BUNDLED
+from bench.workflows.run import run_on
 
 pytestmark = pytest.mark.gpu
 
@@ -222,12 +223,12 @@ def test_the_driver_agrees_with_our_occupancy(gpu):
         )
 
 
-def test_a_trace_has_every_block_and_leaves_the_results_alone(gpu):
-    sweep = Sweep(load_suite("waves", ["size=2 * sms + 1"]), card := gpu.supervisor.conditions.gpu)
-    with Runner(gpu.supervisor) as runner:
-        results = list(runner.run_points(sweep, sweep.points))
-        traces = list(runner.trace_points(sweep, results))
-    gpu.assert_right(*results)
+def test_a_trace_has_every_block_and_leaves_the_results_alone(gpu, tmp_path):
+    card = gpu.supervisor.conditions.gpu
+    (saved,) = run_on([gpu.supervisor], ["waves"], Options(["size=2 * sms + 1"], tmp_path / "r.jsonl", trace=True))
+    run = load_run(saved.path)
+    gpu.assert_right(*run.results)
+    traces = [run.traces[result.key] for result in run.results]
     for trace in traces:
         assert (len(trace.sm), min(trace.start_ns), trace.reason) == (2 * card.sms + 1, 0, None)
         assert len(set(trace.sm)) > card.sms // 2

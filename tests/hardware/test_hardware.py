@@ -12,7 +12,7 @@ from bench.errors import BenchError
 from bench.hardware.architectures import ARCHITECTURES
 from bench.hardware.cards import CARDS, live_gpu, named_gpu
 from bench.hardware.occupancy import blocks_per_sm
-from bench.records import Resources
+from bench.model.records import Resources
 
 # Read off a real H100 SXM.
 H100_ATTRIBUTES = {

@@ -6,11 +6,11 @@ import pytest
 
 from bench.compiler.build import compile_variant
 from bench.compiler.sources import Sources
-from bench.errors import PointError
 from bench.hardware.architectures import ARCHITECTURES
 from bench.hardware.cards import named_gpu
-from bench.suite.load import BUNDLED, load_suite
-from bench.suite.sweep import Sweep
+from bench.model.status import PointError
+from bench.suites.yaml.load import BUNDLED, load_suite
+from bench.suites.yaml.space import YamlSpace
 
 SUITES = sorted(path.stem for path in BUNDLED.glob("suites/*.yaml"))
 # Inline PTX, callables that need a GPU, and the empty kernel, which has no output.
@@ -28,8 +28,8 @@ def supported(variant, capability):
 
 @pytest.mark.parametrize("capability", ARCHITECTURES, ids="sm_{0[0]}{0[1]}".format)
 def test_every_variant_compiles_where_it_is_supported(capability):
-    sweeps = [Sweep(load_suite(name), named_gpu("H100")) for name in SUITES]
-    variants = list({variant for sweep in sweeps for point in sweep.points for variant in point.variants})
+    sweeps = [YamlSpace(load_suite(name), lambda: named_gpu("H100")) for name in SUITES]
+    variants = list({variant for sweep in sweeps for point in sweep.points() for variant in point.variants})
 
     def status(variant):
         try:

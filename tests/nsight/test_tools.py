@@ -1,5 +1,7 @@
 """The real tools: nsys anywhere, and ncu and compute-sanitizer on a GPU."""
 
+import os
+import subprocess
 import sys
 from contextlib import closing
 
@@ -7,14 +9,33 @@ import pytest
 
 import bench
 from bench.analysis.findings import findings
+from bench.devices.choice import Target
 from bench.errors import BenchError
+from bench.hardware.cards import named_gpu
+from bench.model.point import point_id
 from bench.nsight import ncu, nsys, tools
-from bench.runner.supervisor import python_path
 from bench.store.reader import load_run
-from bench.suite.plan import point_id
+from bench.suites.yaml.load import load_suite
+from bench.suites.yaml.space import YamlSpace
+from bench.workflows.profile import capture
 from bench.workflows.results import analyse
 
 BENCH = [sys.executable, "-m", "bench"]
+EMULATOR = Target(emulated=named_gpu("H100"))
+SECRET = "hunter2-0f9e8d7c"
+SECRET_SUITE = 'arrays: {y: {shape: 8, dtype: float}}\nexpect: {y: 1}\nkernels: {k: {call: "k.py:k"}}'
+SECRET_KERNEL = """
+import os, pathlib, subprocess
+pathlib.Path("seen").write_text(os.environ["MY_TOKEN"][::-1])
+subprocess.run(["true"])
+def k(y): y[:] = 1
+"""
+
+
+@pytest.fixture
+def whole_program(cases):
+    space = YamlSpace(load_suite(cases / "whole_program.yaml"), None)
+    return space, list(space.points())
 
 
 def needs(tool):
@@ -30,7 +51,7 @@ def needs(tool):
 def test_nsys_sees_every_point_as_a_named_range(tmp_path, root, verb):
     report, run = tmp_path / "50%p.nsys-rep", tmp_path / "run.jsonl"
     program = [*BENCH, verb, str(root / "tests/cases/whole_program.yaml"), "--out", str(run), "--no-report"]
-    nsys.capture(program, python_path(), report)
+    subprocess.run([*nsys.command(report), *program], env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)})
     with closing(nsys.export(report)) as database:
         paths = {each.path for each in nsys.ranges(database)}
     loaded = load_run(run)
@@ -56,15 +77,42 @@ def test_a_missing_tool_names_its_package(monkeypatch):
         ("nsys", "touch r.qdstrm", "libdw"),
     ],
 )
-def test_a_tool_that_exits_0_without_a_report(write, tmp_path, monkeypatch, tool, script, message):
+def test_a_tool_that_exits_0_without_a_report(write, tmp_path, monkeypatch, whole_program, tool, script, message):
     write(tool, f"#!/bin/sh\n{script}\n").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.chdir(tmp_path)
     with pytest.raises(BenchError, match=message):
-        if tool == "ncu":
-            ncu.capture(["true"], {}, tmp_path / "r.ncu-rep", cold=True)
-        else:
-            nsys.capture(["true"], {}, tmp_path / "r.nsys-rep")
+        capture(*whole_program, tool, EMULATOR, tmp_path / f"r.{tool}-rep")
+
+
+@needs("nsys")
+def test_a_secret_reaches_the_users_code_and_not_the_report(write, tmp_path, monkeypatch):
+    write("k.py", SECRET_KERNEL)
+    space = YamlSpace(load_suite(write("s.yaml", SECRET_SUITE)), None)
+    monkeypatch.setenv("MY_TOKEN", SECRET)
+    monkeypatch.chdir(tmp_path)
+    capture(space, list(space.points()), "nsys", EMULATOR, report := tmp_path / "r.nsys-rep")
+    assert (tmp_path / "seen").read_text() == SECRET[::-1]
+    with closing(nsys.export(report)) as database:
+        text = "".join(database.iterdump())
+    assert ("PYTHONPATH" in text, SECRET in text, SECRET.encode() in report.read_bytes()) == (True, False, False)
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize("tool", [pytest.param(tool, marks=needs(tool)) for tool in ("ncu", "nsys")])
+def test_a_secret_is_in_no_file_that_profiling_leaves(command, write, tmp_path, tool):
+    write("k.py", SECRET_KERNEL)
+    write("s.yaml", SECRET_SUITE)
+    done = command("profile", "s.yaml", "--tool", tool, "--out", "r.jsonl", "--no-report", env={"MY_TOKEN": SECRET})
+    assert done.returncode == 0, done.stderr
+    assert (tmp_path / f"r.{tool}-rep").exists()
+    assert [file.name for file in tmp_path.iterdir() if file.is_file() and SECRET.encode() in file.read_bytes()] == []
+    if tool == "ncu":
+        text = tools.run([tools.find("ncu"), "--import", tmp_path / "r.ncu-rep", "--page", "session"])
+    else:
+        with closing(nsys.export(tmp_path / "r.nsys-rep")) as database:
+            text = "".join(database.iterdump())
+    assert ("python" in text, SECRET in text) == (True, False)
 
 
 def profiled(command, tmp_path, suite, tool, *settings):

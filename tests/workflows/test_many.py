@@ -18,10 +18,11 @@ import bench
 from bench.devices.choice import Target, driver_installed
 from bench.errors import BenchError
 from bench.hardware.cards import named_gpu
+from bench.runner.options import Options
 from bench.store.history import run_files
 from bench.store.reader import load_run
 from bench.workflows.nightly import run_night
-from bench.workflows.run import Options, run_suites
+from bench.workflows.run import run_suites
 from bench.workflows.slurm import Cluster, run_on_slurm
 
 SUITE = """

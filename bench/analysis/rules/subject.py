@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.analysis.roofs import Floor
-from bench.records import Gpu, Profile, Result
+from bench.model.records import Gpu, Profile, Result
 
 
 @dataclass(frozen=True)

@@ -1,34 +1,38 @@
 """One GPU behind the device interface."""
 
 import ctypes
+import os
 import sys
 import time
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from pathlib import Path
 
 import cupy
-import cupyx
 import numpy as np
 from cuda.bindings import driver as cu
 
 from bench.compiler import toolkit
-from bench.compiler.build import Binary
+from bench.compiler.binary import Binary
 from bench.compiler.cache import digest
 from bench.devices.cuda import monitor
+from bench.devices.cuda.common_kernels import first_uses
 from bench.devices.cuda.driver import CudaKernel, CudaModule, check
 from bench.devices.cuda.support import Support
 from bench.devices.cuda.tensor_map import encode_tensor_map
 from bench.devices.cuda.timer import CudaTimer
 from bench.devices.interface import NDArray
 from bench.devices.profilers import profiler
-from bench.errors import BenchError, PointError
+from bench.errors import BenchError
 from bench.hardware.cards import live_gpu
 from bench.hardware.occupancy import cdiv
-from bench.records import Conditions
-from bench.suite.plan import Array, TensorMap
+from bench.model.array import Array
+from bench.model.records import Conditions
+from bench.model.status import PointError
+from bench.model.work import TensorMap
 
 LOADED_MODULES = 512
 POOLED_BYTES = 2**29
@@ -48,7 +52,8 @@ class CudaDevice:
         handle = check(cu.cuDeviceGet(index))
         name = check(cu.cuDeviceGetName(256, handle)).partition(b"\0")[0].decode()
         capability = divmod(int(card.compute_capability), 10)
-        self.gpu = live_gpu(name, capability, card.mem_info[1], card.attributes)
+        self.gpu = live_gpu(name, capability, card.mem_info[1], attributes := card.attributes)
+        self.exclusive = bool(attributes["ComputeMode"])
         self._uuid = str(uuid.UUID(bytes=bytes(check(cu.cuDeviceGetUuid(handle)).bytes)))
         self._monitor = monitor.Monitor(self._uuid)
         self._stream = cupy.cuda.Stream(non_blocking=True)
@@ -89,14 +94,29 @@ class CudaDevice:
     def free_bytes(self) -> int:
         return int(check(cu.cuMemGetInfo())[0] + cupy.get_default_memory_pool().free_bytes())
 
-    def trim(self) -> None:
+    def preload(self) -> None:
+        def use(first_use: Callable[[], object]) -> None:
+            with self._card, self._stream:
+                first_use()
+
+        # A profiler's user did not ask to see these.
+        if not profiler():
+            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+                list(pool.map(use, [lambda: self._support, *first_uses()]))
+
+    def trim(self, everything: bool = False) -> None:
         """A sweep of growing sizes would otherwise fill the card with pooled blocks that are too small to reuse."""
-        if (pool := cupy.get_default_memory_pool()).free_bytes() > POOLED_BYTES:
+        if (pool := cupy.get_default_memory_pool()).free_bytes() > POOLED_BYTES or everything:
             pool.free_all_blocks()
+        if everything and (torch := sys.modules.get("torch")):
+            torch.cuda.empty_cache()
 
     def allocate(self, nbytes: int, memory: str) -> NDArray:
-        if memory != "device":
-            return (cupyx.empty_pinned if memory == "pinned" else np.empty)(nbytes, np.uint8)
+        if memory == "pinned":
+            # Not cupyx.empty_pinned: importing cupyx takes a quarter of a second.
+            return np.frombuffer(cupy.cuda.alloc_pinned_memory(nbytes), np.uint8, nbytes)
+        if memory == "pageable":
+            return np.empty(nbytes, np.uint8)
         # Not from CuPy's pool, which would hand back the same pages every time.
         pool = cupy.get_default_memory_pool()
         for _ in range(2):

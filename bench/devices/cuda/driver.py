@@ -9,11 +9,11 @@ from typing import Any
 import cupy
 from cuda.bindings import driver as cu
 
-from bench.compiler.build import Binary
+from bench.compiler.binary import Binary
 from bench.devices.interface import NDArray
-from bench.errors import PointError
 from bench.hardware.architectures import PORTABLE_CLUSTER
-from bench.records import Dim3, Geometry
+from bench.model.records import Dim3, Geometry
+from bench.model.status import PointError
 
 # A kernel must ask for dynamic shared memory beyond this, its static share included.
 DEFAULT_SHARED_BYTES = 48 * 1024

@@ -8,7 +8,7 @@ import cupy
 from bench.compiler.build import compile_variant
 from bench.compiler.sources import Sources
 from bench.hardware.occupancy import cdiv
-from bench.suite.plan import Variant
+from bench.model.work import Variant
 
 BLOCK = 256
 

@@ -7,7 +7,8 @@ from cuda.bindings import driver as cu
 
 from bench.devices.cuda.driver import check
 from bench.hardware.architectures import TENSOR_MAP_BYTES
-from bench.suite.plan import Array, TensorMap
+from bench.model.array import Array
+from bench.model.work import TensorMap
 
 # The type matters to a copy only through its size, and to a reducing store through its arithmetic.
 UNSIGNED_BY_SIZE = {1: "UINT8", 2: "UINT16"}
@@ -19,10 +20,10 @@ def _bytes_option(options: type, prefix: str, nbytes: int) -> object:
 
 def encode_tensor_map(layout: TensorMap, array: Array, address: int) -> bytes:
     dtype, shape = array.dtype, layout.shape or array.shape
-    name = UNSIGNED_BY_SIZE[dtype.size] if dtype.kind != "f" and dtype.size < 4 else dtype.name.upper()
+    name = UNSIGNED_BY_SIZE[dtype.itemsize] if dtype.kind != "f" and dtype.itemsize < 4 else dtype.name.upper()
     # The driver counts from the innermost extent, whose stride it does not take.
-    strides = [dtype.size * math.prod(shape[axis:]) for axis in range(len(shape) - 1, 0, -1)]
-    promotion = "CU_TENSOR_MAP_L2_PROMOTION_" + "L2_" * bool(layout.promotion_bytes)
+    strides = [dtype.itemsize * math.prod(shape[axis:]) for axis in range(len(shape) - 1, 0, -1)]
+    promotion = "CU_TENSOR_MAP_L2_PROMOTION_L2_" if layout.promotion_bytes else "CU_TENSOR_MAP_L2_PROMOTION_"
     encoded = check(
         cu.cuTensorMapEncodeTiled(
             getattr(cu.CUtensorMapDataType, f"CU_TENSOR_MAP_DATA_TYPE_{name}"),

@@ -13,14 +13,14 @@ from bench.devices.cuda.driver import check
 from bench.devices.cuda.support import Support
 from bench.devices.interface import Action, Batch, NDArray
 from bench.hardware.architectures import L2_TURNOVERS
-from bench.records import Gpu
+from bench.model.records import Gpu
 
 CLOCK_PROBE_NS = 20_000
 # From about its ninth stream on, a process pays 0.18 µs extra for each graph launch, for good. Libraries make
 # streams of their own, so only the slower state can be held from the first point to the last.
 STREAMS_TO_SETTLE = 16
-WITNESS_LAUNCHES = 128
-WITNESS_LIFE_S = 2.0
+EMPTY_LAUNCHES = 128
+EMPTY_TIME_LIFE_S = 2.0
 # Several times what the host takes to queue a launch between two events.
 GATE_US_PER_SAMPLE = 60
 # An idle device answers a synchronise well within this.
@@ -170,13 +170,13 @@ class CudaTimer:
                 return
 
     def _launch_empties(self) -> None:
-        for _ in range(WITNESS_LAUNCHES):
+        for _ in range(EMPTY_LAUNCHES):
             self.empty()
 
     def _lately(self, work: Action, in_graph: bool, samples: int) -> float:
         """The median time of some work of our own, measured again when the last has grown old."""
         measured, time_us = self._recent.get((work, in_graph), (-math.inf, 0.0))
-        if time.monotonic() - measured > WITNESS_LIFE_S:
+        if time.monotonic() - measured > EMPTY_TIME_LIFE_S:
             timed = self.capture(work) if in_graph else work
             assert timed
             batch = self.run(timed, before=None, warmups=1, samples=samples, gate_us=GATE_US_PER_SAMPLE * (samples + 1))
@@ -188,6 +188,4 @@ class CudaTimer:
         return self._lately(self.empty, in_graph, samples=31)
 
     def empty_kernel_us(self) -> float:
-        return (self._lately(self._launch_empties, True, samples=3) - self.empty_sample_us(True)) / (
-            WITNESS_LAUNCHES - 1
-        )
+        return (self._lately(self._launch_empties, True, samples=3) - self.empty_sample_us(True)) / (EMPTY_LAUNCHES - 1)

@@ -9,12 +9,15 @@ from functools import cache
 from pathlib import Path
 
 from bench.compiler import toolkit
-from bench.compiler.build import Binary, translation_unit
+from bench.compiler.binary import Binary
+from bench.compiler.build import translation_unit
 from bench.compiler.cache import cached, digest
-from bench.compiler.sources import Sources, include_folders
+from bench.compiler.header_cache import cached_build
+from bench.compiler.headers import in_preprocessed, include_folders
+from bench.compiler.sources import Sources
 from bench.devices.interface import CannotEmulateError
-from bench.records import Gpu
-from bench.suite.plan import Variant
+from bench.model.records import Gpu
+from bench.model.work import Variant
 
 HERE = Path(__file__).parent
 FLAGS = ("-O1", "-w", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections", "-fno-stack-protector")
@@ -103,20 +106,20 @@ def _library(variant: Variant, gpu: Gpu, sources: Sources) -> Path:
     def build_scheduler(folder: Path) -> None:
         _run([*FLAGS, "-O2", "-std=gnu++17", *headers, "-c", HERE / "fibres.cpp", "-o", "fibres.o"], folder)
 
-    def build(folder: Path) -> None:
+    def build(folder: Path) -> list[Path]:
         (folder / "unit.cpp").write_bytes(text)
-        with sources.unchanged(variant):
-            _run([*FLAGS, *standard, *headers, *folders, "-E", "unit.cpp", "-o", "unit.ii"], folder)
-        expanded = (folder / "unit.ii").read_text("latin-1")
-        (folder / "unit.ii").write_text(_NVCC_ONLY.sub(_for_the_host, expanded), "latin-1")
+        _run([*FLAGS, *standard, *headers, *folders, "-E", "unit.cpp", "-o", "unit.ii"], folder)
+        expanded = (folder / "unit.ii").read_bytes()
+        (folder / "unit.ii").write_text(_NVCC_ONLY.sub(_for_the_host, expanded.decode("latin-1")), "latin-1")
         _run([*FLAGS, *standard, *KERNEL_FLAGS, "-c", "unit.ii", "-o", "unit.o"], folder)
         scheduler = cached("emulator", digest(tools), build_scheduler) / "fibres.o"
         _run([*LINK_FLAGS, "unit.o", scheduler, "-o", "kernel.so"], folder)
         for step in folder.glob("unit.*"):
             step.unlink()
+        return in_preprocessed(expanded)
 
-    key = digest(text, sources.variant_digest(variant.members[0]), folders, tools)
-    return cached("emulator", key, build) / "kernel.so"
+    command = digest(text, standard, folders, tools)
+    return cached_build("emulator", command, variant, sources, build)[0] / "kernel.so"
 
 
 def with_host_library(binary: Binary, variant: Variant, gpu: Gpu, sources: Sources) -> Binary:

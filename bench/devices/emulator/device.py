@@ -12,16 +12,17 @@ from typing import Any
 import numpy as np
 
 from bench.compiler import toolkit
-from bench.compiler.build import Binary
+from bench.compiler.binary import Binary
 from bench.devices.interface import CannotEmulateError, NDArray
 from bench.devices.profilers import profiler
-from bench.errors import PointError
 from bench.hardware import occupancy
-from bench.records import Conditions, Geometry, Gpu
-from bench.suite.plan import Array, TensorMap
+from bench.model.array import Array
+from bench.model.records import Conditions, Geometry, Gpu
+from bench.model.status import PointError, Status
+from bench.model.work import TensorMap
 
 # In the order of `Fault` in fibres.h, after `none` and before `unsupported`.
-FAULTS = ("crashed", "out_of_bounds", "wrong_result")
+FAULTS: tuple[Status, ...] = ("crashed", "out_of_bounds", "wrong_result")
 TEXT_BYTES = 512
 # Not a multiple of a page, so that the threads' stack tops do not all fall in one cache set.
 STACK_BYTES = 256 * 1024 + 320
@@ -102,6 +103,7 @@ class Emulator:
     xp: Any = np
     stream = 0
     emulated = True
+    exclusive = False
     timer = None
 
     def __init__(self, gpu: Gpu) -> None:
@@ -120,7 +122,10 @@ class Emulator:
     def free_bytes(self) -> int:
         return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // 2
 
-    def trim(self) -> None:
+    def preload(self) -> None:
+        pass
+
+    def trim(self, everything: bool = False) -> None:
         pass
 
     def allocate(self, nbytes: int, memory: str) -> NDArray:

@@ -7,7 +7,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.patches import Patch
 
 from bench.analysis.table import Analysis
-from bench.records import Timeline
+from bench.model.records import Timeline
 from bench.report.figures import style
 from bench.report.figures.style import Plot
 from bench.report.text import short

@@ -1,0 +1,1 @@
+"""Loading and calling users' Python files."""

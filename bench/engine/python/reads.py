@@ -1,0 +1,119 @@
+"""The modules and files that users' Python code really reads, as the interpreter reports them."""
+
+import importlib.util
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+from typing import Any
+
+from bench.compiler.sources import file_digest, stamp_of
+from bench.devices.frameworks import OPTIONAL
+from bench.engine.python.namespaces import FRAMEWORKS, USER_MODULE, namespaces
+from bench.engine.python.packages import package_digest, package_file, package_of
+from bench.engine.task import FileRead
+from bench.model.point import Point
+
+EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
+# What these read on a user's behalf are their own caches and tools.
+COMPILERS = ("triton", "numba", "cuda", "cupy.cuda", "cupy._environment", "torch._", "torch.utils._", "tempfile")
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/lib/", "/usr/lib/", "/usr/share/")
+WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
+
+
+class Reads:
+    """Calls `report` once for each file, before its content is used."""
+
+    def __init__(self, report: Callable[[FileRead], None]) -> None:
+        self._report = report
+        self._seen: set[tuple[Path | None, Path | str]] = set()
+        self._written: set[Path] = set()
+        self._listening = False
+        self._busy = False
+
+    def before(self, point: Point) -> None:
+        """The hook slows the interpreter a little, so it is set only once a point has Python code."""
+        for path in point.files:
+            self._note(path, owner=path)
+        if point.calls:
+            for name in sys.modules.keys() & OPTIONAL:
+                self._note_package(name)
+            if not self._listening:
+                self._listening = True
+                sys.addaudithook(self._hear)
+
+    def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
+        if event not in EVENTS or self._busy:
+            return
+        name = arguments[1] if event == "import" else arguments[0]
+        if not isinstance(name, str | bytes | os.PathLike) or (event == "ctypes.dlopen" and "/" not in str(name)):
+            return
+        self._busy = True
+        try:
+            writing = event == "open" and bool(arguments[2] & WRITING)
+            self._opened(Path(os.fsdecode(name)).absolute(), writing, sys._getframe(1))
+        finally:
+            self._busy = False
+
+    def _opened(self, path: Path, writing: bool, frame: FrameType) -> None:
+        if (libraries := _libraries_below_user_code(frame)) is None or str(path).startswith(SYSTEM_FOLDERS):
+            return
+        importing = bool(libraries) and libraries[0].startswith("importlib")
+        libraries = [name for name in libraries if not name.startswith("importlib")]
+        if (package := package_of(str(path))) is not None:
+            if package and importing and not libraries:
+                self._note_package(package)
+        elif importing:
+            if not writing and FRAMEWORKS.isdisjoint(name.partition(".")[0] for name in libraries):
+                self._note_module(path)
+        elif not any(name.startswith(COMPILERS) for name in libraries):
+            self._note_data(path, writing)
+
+    def _note_module(self, path: Path) -> None:
+        source = path
+        with suppress(ValueError):
+            source = Path(importlib.util.source_from_cache(str(path)))
+        self._note(source, namespaces().owner_of(source))
+        # Python would trust bytecode whose source was saved again within the same second.
+        if source != path and path.exists() and source.stat().st_ctime_ns >= path.stat().st_mtime_ns:
+            raise FileNotFoundError(path)
+
+    def _note_data(self, path: Path, writing: bool) -> None:
+        if writing and path not in self._written:
+            self._written.add(path)
+            self._report(FileRead(path, stamp=None, digest=None))
+        elif path not in self._written and (path.is_file() or not path.exists()):
+            self._note(path, namespaces().current)
+
+    def _note(self, path: Path, owner: Path | None) -> None:
+        if (owner, path) not in self._seen:
+            self._seen.add((owner, path))
+            self._report(FileRead(path, stamp_of(path), file_digest(path), owner))
+
+    def _note_package(self, name: str) -> None:
+        if (None, name) not in self._seen:
+            self._seen.add((None, name))
+            if path := package_file(name):
+                self._report(FileRead(path, stamp_of(path), package_digest(name), package=name))
+
+
+def _libraries_below_user_code(frame: FrameType) -> list[str] | None:
+    """The modules through which a user's code has made a call, innermost first. None if it made no such call."""
+    libraries: list[str] = []
+    for name, file in _callers(frame):
+        package = name.partition(".")[0]
+        if package == "bench":
+            return None
+        # A user's file may itself be installed, as the bundled ones are.
+        if name.startswith(USER_MODULE) or (file[0] != "<" and package not in FRAMEWORKS and package_of(file) is None):
+            return libraries
+        libraries.append("importlib" if file.startswith("<frozen importlib") else name)
+    return None
+
+
+def _callers(frame: FrameType | None) -> Iterator[tuple[str, str]]:
+    while frame:
+        yield str(frame.f_globals.get("__name__")), frame.f_code.co_filename or "<unknown>"
+        frame = frame.f_back

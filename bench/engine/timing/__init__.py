@@ -1,0 +1,1 @@
+"""Finding how long a launch takes."""

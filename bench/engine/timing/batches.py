@@ -1,0 +1,174 @@
+"""How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from bench.devices.interface import Action, Batch, Device, Timer
+from bench.engine.nvtx_ranges import nvtx_range
+from bench.engine.timing.layout import MAX_LAUNCHES, SAMPLE_US, Layout
+
+Method = Literal["graph", "gated", "stream", "synchronous"]
+
+GATE_US = 60
+GATE_TRIES = 3
+MAX_GATE_US = 200_000
+# The driver's queue holds about a thousand launches, and a library call may make several.
+MAX_GATED_LAUNCHES = 32
+# Long work that a graph slows by this factor is not the same work: a 1 GiB memcpy node takes a quarter longer.
+GRAPH_PENALTY = 1.1
+# Host time that one sample of a callable may take.
+HOST_BUDGET_US = 5000
+# Host time to queue what comes before a sample: an eviction, or the copies that restore its inputs.
+PREPARING_US = 30
+EMPTY_SAMPLES = 3
+# The resolution of events. A difference of two times is never reported as less.
+TICK_US = 0.032
+
+
+def _in_turn(actions: Sequence[Action]) -> Action:
+    return lambda: [action() for action in actions]
+
+
+class Batches:
+    """`method` starts as the one asked for, and gives way if the work does not allow it."""
+
+    def __init__(self, device: Device, timer: Timer, method: Method) -> None:
+        self._device = device
+        self._timer = timer
+        self.method: Method = method
+        self.host_us = 0.0
+        self._opaque = False
+        self._empties_us: list[float] = []
+        self._sample: tuple[Action, float] = (lambda: None, 0)
+
+    @property
+    def queued(self) -> bool:
+        """Whether all launches wait in the GPU's queue, so that the host is in no interval."""
+        return self.method in ("graph", "gated")
+
+    @property
+    def most_launches(self) -> int:
+        if not self._opaque:
+            return MAX_LAUNCHES
+        limit = MAX_GATED_LAUNCHES if self.method == "gated" else MAX_LAUNCHES
+        return max(min(limit, int(HOST_BUDGET_US / max(self.host_us, 1))), 2)
+
+    def pilot_us(self, once: Action, before: Action, *, opaque: bool, pageable: bool) -> float:
+        """The time of one launch between events. Finding it settles the method."""
+        self._opaque = opaque
+        self._timer.await_quiet()
+        pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
+        self.host_us = pilot.host_us
+        if opaque:
+            if pageable or self._timer.leaves_stream(_in_turn([before, once])):
+                self.method = "synchronous"
+            pilot = self._pilot_callable(once, before, pilot)
+        return pilot.times_us[0]
+
+    def _pilot_callable(self, once: Action, before: Action, on_stream: Batch) -> Batch:
+        if self.method == "graph":
+            if graph := self._timer.capture(once):
+                pilot, limit_us = self._gated(graph, before), GRAPH_PENALTY * max(on_stream.times_us[0], SAMPLE_US)
+                if pilot.times_us[0] < limit_us or min(self._gated(graph, before, samples=3).times_us) < limit_us:
+                    return pilot
+            self.method = "gated"
+            pilot = self._gated(once, before, host_us=self.host_us)
+            idle_us = min(self._gated(lambda: None, before, samples=3).times_us)
+            # Work that takes no time on our stream must be on another.
+            if not pilot.late and pilot.times_us[0] > idle_us + self._timer.empty_kernel_us():
+                self.host_us = min(self.host_us, pilot.host_us)
+                return pilot
+            self.method = "synchronous"
+        return self._timer.run(self._finishing(once), before=self._finishing(before), warmups=0, samples=1, gate_us=0)
+
+    def single_us(self, once: Action) -> float:
+        """One cold launch between events. It is never taken again, since a second would not find what the first did."""
+        self._device.synchronize()
+        if self.method == "synchronous":
+            once, before, gate_us = self._finishing(once), self._finishing(self._timer.evict), 0.0
+        else:
+            before, gate_us = self._timer.evict, min(GATE_US + 3 * (PREPARING_US + self.host_us), MAX_GATE_US)
+        return self._timer.run(once, before=before, warmups=0, samples=1, gate_us=gate_us).times_us[0]
+
+    def take(
+        self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
+    ) -> Batch:
+        """Samples of the layout's launches, each after `before` and the lead. Queued, an empty kernel is first."""
+
+        def lead() -> None:
+            for index in range(layout.lead):
+                launch(index)
+
+        def work() -> None:
+            if self.queued:
+                self._timer.empty()
+            for index in range(layout.lead, layout.total):
+                launch(index)
+                if self.method == "synchronous":
+                    self._device.synchronize()
+
+        parts: list[Action] = [lead, work] if layout.lead else [work]
+        host_us, launches = self.host_us * layout.total, (warmups + samples) * layout.total
+        if self.method == "graph":
+            if all(graphs := [self._timer.capture(part) for part in parts]):
+                parts, host_us = list(filter(None, graphs)), 0
+            else:
+                self.method = "gated"
+        self._sample = _in_turn(parts), host_us
+        prepare = _in_turn([before, *parts[:-1]]) if before else None
+        if not self.queued:
+            self._device.synchronize()
+            return self._run(work, prepare and self._finishing(prepare), warmups, samples, 0, launches)
+        # An eviction keeps the GPU busy for longer than the host takes to queue what follows.
+        host_us += 0 if layout.cold else PREPARING_US
+        if layout.short and before and not layout.lead:
+            # What comes before a sample changes the events' cost by tenths of a µs.
+            empty = (self.method == "graph" and self._timer.capture(self._timer.empty)) or self._timer.empty
+            self._empties_us += self._gated(empty, before, 1, EMPTY_SAMPLES, PREPARING_US).times_us
+        return self._gated(parts[-1], prepare, warmups, samples, host_us, launches)
+
+    def net_us(self, times_us: Sequence[float]) -> list[float]:
+        """Samples without their empty kernel, and so without what the events cost."""
+        if not self.queued:
+            return list(times_us)
+        empties_us = self._empties_us or [self._timer.empty_sample_us(in_graph=self.method == "graph")]
+        empty_us = statistics.median(empties_us)
+        return [max(time_us - empty_us, TICK_US) for time_us in times_us]
+
+    def replay(self, before: Action, after: Action) -> None:
+        """The last sample's work once more. `before` waits behind the gate too, and `after` follows with no pause."""
+        sample, host_us = self._sample
+        work = _in_turn([sample, after])
+        if self.method == "synchronous":
+            self._finishing(before)()
+            work()
+        else:
+            self._gated(work, before, host_us=host_us + 8 * PREPARING_US)
+        self._device.synchronize()
+
+    def _gated(
+        self,
+        work: Action,
+        before: Action | None,
+        warmups: int = 0,
+        samples: int = 1,
+        host_us: float = 0,
+        launches: int = 0,
+    ) -> Batch:
+        """Hold the GPU back until the host is sure to stay ahead of it, with a longer gate if the host was late."""
+        gate_us = GATE_US + 1.5 * ((PREPARING_US if before else 0) + host_us * (warmups + samples))
+        for attempt in range(GATE_TRIES):
+            batch = self._run(work, before, warmups, samples, min(gate_us * 4**attempt, MAX_GATE_US), launches)
+            if not batch.late:
+                break
+        return batch
+
+    def _run(
+        self, work: Action, before: Action | None, warmups: int, samples: int, gate_us: float, launches: int
+    ) -> Batch:
+        with nvtx_range("launches", payload=launches):
+            return self._timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
+
+    def _finishing(self, work: Action) -> Action:
+        return _in_turn([work, self._device.synchronize])

@@ -1,0 +1,80 @@
+"""Taking samples until the answer is precise enough, and taking them again if the clock has dropped."""
+
+import math
+import statistics
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from bench.devices.interface import Batch
+from bench.engine.timing.layout import SHORT_SAMPLE_US, VERY_LONG_US
+from bench.model.interval import sampling_half_width
+from bench.model.point import Timing
+
+MIN_ALLOCATIONS = 4
+MAX_ALLOCATIONS = 12
+# No more allocations are tried for precision's sake after this long.
+PATIENCE_S = 0.25
+# Samples on one allocation differ little, so it gets as many as fit in about this long, and three at most
+# unless they are short.
+ALLOCATION_US = 1050
+MAX_SAMPLES_PER_ALLOCATION = 3
+SHORT_SAMPLES_PER_ALLOCATION = 7
+CLOCK_DROP = 0.97
+RESTS_S = (0.05, 0.25)
+
+# Takes (allocation, warm-ups, samples), and says which allocation it could really use.
+TakeBatch = Callable[[int, int, int], tuple[int, Batch]]
+
+
+@dataclass
+class Samples:
+    """Times are for whole samples, not for one launch."""
+
+    times_us: list[float] = field(default_factory=list)
+    allocations: list[int] = field(default_factory=list)
+    batches: list[Batch] = field(default_factory=list)
+
+    def add(self, allocation: int, batch: Batch) -> None:
+        self.times_us += batch.times_us
+        self.allocations += [allocation] * len(batch.times_us)
+        self.batches.append(batch)
+
+    def precise(self, precision: float) -> bool:
+        half = sampling_half_width(self.times_us, self.allocations)
+        return half is not None and half <= precision * statistics.median(self.times_us)
+
+
+class Sampler:
+    """Remembers the clock that the card has been holding, so that a drop shows."""
+
+    def __init__(self, rated_mhz: float, rest: Callable[[float], None] = time.sleep) -> None:
+        self._rated_mhz = rated_mhz
+        self._rest = rest
+        self._usual_mhz = 0.0
+
+    def sample(self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True) -> Samples:
+        samples = Samples()
+        rests = [] if timing.sustain else list(RESTS_S)
+        warmups = timing.warmup if timing.warmup is not None else int(warm_up and sample_us < VERY_LONG_US)
+        deadline = time.monotonic() + PATIENCE_S
+        for turn in range(MAX_ALLOCATIONS):
+            if timing.repeats:
+                if (left := timing.repeats - len(samples.times_us)) <= 0:
+                    break
+                count = math.ceil(left / (MIN_ALLOCATIONS - turn))
+            elif turn >= MIN_ALLOCATIONS and (samples.precise(timing.precision) or time.monotonic() > deadline):
+                break
+            elif sample_us < SHORT_SAMPLE_US:
+                count = SHORT_SAMPLES_PER_ALLOCATION
+            else:
+                count = min(max(round(ALLOCATION_US / sample_us), 1), MAX_SAMPLES_PER_ALLOCATION)
+            allocation, batch = take(turn, warmups, count)
+            while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
+                self._rest(rests.pop(0))
+                allocation, batch = take(turn, warmups, count)
+            self._usual_mhz = max(self._usual_mhz, batch.sm_clock_mhz)
+            samples.add(allocation, batch)
+        # Where resting did not help, the lower clock is the usual one from now on.
+        self._usual_mhz = max(batch.sm_clock_mhz for batch in samples.batches)
+        return samples

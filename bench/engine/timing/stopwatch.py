@@ -1,0 +1,179 @@
+"""Timing one verified point."""
+
+import statistics
+import time
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+from bench.devices.interface import Batch, Device, Timer
+from bench.engine.jobs import BoundJob, Job
+from bench.engine.memory import Allocations, Buffers, replicate
+from bench.engine.nvtx_ranges import nvtx_range
+from bench.engine.timing.batches import Batches
+from bench.engine.timing.layout import EVENT_US, SHORT_SAMPLE_US, Layout, cold_layout, warm_layout
+from bench.engine.timing.sampler import Sampler, Samples
+from bench.model.array import Array
+from bench.model.point import Point
+from bench.model.records import Measurement
+
+# The share of free memory that one allocation's copies may take.
+MEMORY_SHARE = 0.125
+
+
+def used_up(device: Device, point: Point, after: Buffers, before: Buffers) -> tuple[str, ...]:
+    """The arrays that a launch both may read and writes. Scratch that has no fill cannot be meant for reading."""
+    unsure = [
+        str(array.name)
+        for array in point.arrays
+        if point.roles[array.name] is None or (point.roles[array.name] == "scratch" and array.fill.kind != "default")
+    ]
+    differing = device.differing([(after[name].data(), before[name].data()) for name in unsure]) if unsure else []
+    changed = {name for name, differs in zip(unsure, differing, strict=True) if differs}
+    return tuple(name for name, role in point.roles.items() if role == "inout" or name in changed)
+
+
+class Stopwatch:
+    """One point's timing: on which copies of its arrays, and how many launches to a sample.
+
+    `working` holds what one launch has left. `sampled` is the last sample's arrays, and the work bound to them.
+    """
+
+    def __init__(
+        self,
+        device: Device,
+        timer: Timer,
+        allocations: Allocations,
+        point: Point,
+        job: Job,
+        originals: Buffers,
+        working: Buffers,
+    ) -> None:
+        self.device = device
+        self.timer = timer
+        self.allocations = allocations
+        self.point = point
+        self.job = job
+        self.originals = originals
+        self.working = working
+        self.batches = Batches(device, timer, point.timing.launch)
+        cold = point.timing.cache == "cold" and bool(point.arrays)
+        self.layout = Layout(1, 0, cold, used_up(device, point, working, originals))
+        self.sampled: tuple[Buffers, BoundJob] | None = None
+        self._held = 0
+        self._started = 0.0
+        self._replacements = allocations.replacements
+
+    def measure(self, sampler: Sampler) -> Measurement:
+        sample_us = self.start()
+        with nvtx_range("measure"):
+            return self.measurement(sampler.sample(self.take, self.point.timing, sample_us, self._needs_warm_up))
+
+    def start(self) -> float:
+        """Settle the method and the layout, and give the expected time of a sample. `take` may then be called."""
+        self._started = time.perf_counter()
+        with nvtx_range("warmup"):
+            kernel_us = max(self._pilot_us() - EVENT_US, 1)
+            layout = self._lay_out(kernel_us)
+            self.layout = replace(layout, short=kernel_us * layout.launches < SHORT_SAMPLE_US)
+            self._sustain()
+        return kernel_us * self.layout.total
+
+    def take(self, turn: int, warmups: int, samples: int) -> tuple[int, Batch]:
+        """A batch of samples on the allocation for this turn, and which allocation that was."""
+        self.sampled = None  # What a callable returned last time can go.
+        allocation, buffers = self._allocation(turn)
+        layout = self.layout
+        bound = self.job.bind(buffers, layout.distinct)
+        self.sampled = buffers, bound
+        # Since the pilot, only a callable or a growing arena can have freed memory.
+        if (self.job.opaque or self._replacements != self.allocations.replacements) and not self.point.timing.sustain:
+            self._replacements = self.allocations.replacements
+            self.timer.await_quiet()
+        self._restore(buffers, buffers)
+        before = self._preparing(buffers)
+        batch = self.batches.take(lambda index: bound.launch(index % layout.distinct), layout, before, warmups, samples)
+        return allocation, batch
+
+    def measurement(self, samples: Samples) -> Measurement:
+        wall_s = time.perf_counter() - self._started
+        samples_us = tuple(
+            round(time_us / self.layout.launches, 4) for time_us in self.batches.net_us(samples.times_us)
+        )
+        method = self.batches.method
+        waited = self.batches.queued and any(batch.late for batch in samples.batches)
+        return Measurement(
+            time_us=round(statistics.median(samples_us), 4),
+            samples_us=samples_us,
+            sample_allocations=tuple(samples.allocations),
+            method=f"{method}, with host delays" if waited else method,
+            launches_per_sample=self.layout.launches,
+            renewed=self.layout.renewed,
+            host_us=round(self.batches.host_us, 1),
+            timing_wall_s=round(wall_s, 4),
+            sm_clock_mhz=round(statistics.median(batch.sm_clock_mhz for batch in samples.batches)) or None,
+            empty_kernel_us=round(self.timer.empty_kernel_us(), 3),
+        )
+
+    @property
+    def _needs_warm_up(self) -> bool:
+        """A cold sample starts from an emptied L2 whatever came before it, and brings its own lead."""
+        return not (self.layout.cold and self.batches.queued)
+
+    def _pilot_us(self) -> float:
+        self._restore(self.working, [name for name, role in self.point.roles.items() if role != "out"])
+        self.job.stage(self.working)
+        bound = self.job.bind(self.working, 1)
+        pageable = any(array.memory == "pageable" for array in self.point.arrays)
+        before = self._preparing(self.working) or (lambda: None)
+        return self.batches.pilot_us(lambda: bound.launch(0), before, opaque=self.job.opaque, pageable=pageable)
+
+    def _lay_out(self, kernel_us: float) -> Layout:
+        gpu, renewed, most = self.device.gpu, self.layout.renewed, self.batches.most_launches
+        if not self.layout.cold:
+            return warm_layout(kernel_us, {name: self.working[name].array.nbytes for name in renewed}, gpu, most)
+        footprint = self.point.footprint_bytes
+        fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // max(footprint, 1), 2)
+        return cold_layout(kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
+
+    def _sustain(self) -> None:
+        deadline = time.monotonic() + self.point.timing.sustain
+        while time.monotonic() < deadline:
+            self.take(0, 16, 1)
+
+    def _allocation(self, turn: int) -> tuple[int, Buffers]:
+        """A new allocation while memory lasts, and after that the earlier ones in turn."""
+        if turn <= self._held:
+            try:
+                buffers = self.allocations.get(self._copies(), turn)
+                self._held = max(self._held, turn + 1)
+                return turn, buffers
+            except MemoryError:
+                if not self._held and self.layout.distinct > 1:
+                    self.layout = replace(self.layout, launches=1, lead=0)
+        if not self._held:
+            return 0, self.working
+        return turn % self._held, self.allocations.get(self._copies(), turn % self._held)
+
+    def _copies(self) -> dict[Array, int]:
+        return {array: self.layout.copies(array.name) for array in self.point.arrays}
+
+    def _restore(self, buffers: Buffers, names: Iterable[str]) -> None:
+        for name in names:
+            replicate(self.device, buffers[name], self.originals[name].data())
+
+    def _preparing(self, buffers: Buffers) -> Callable[[], None] | None:
+        """What comes before each sample, if anything does."""
+        layout = self.layout
+        # Renewing may push a warm point's other arrays out of L2.
+        fits = not layout.cold and self.point.footprint_bytes <= self.device.gpu.l2_bytes
+        others = (buffer for name, buffer in buffers.items() if name not in layout.renewed)
+        displaced = [buffer for buffer in others if fits and buffer.array.memory == "device"]
+
+        def before() -> None:
+            self._restore(buffers, layout.renewed)
+            if layout.cold:
+                self.timer.evict()
+            for buffer in displaced:
+                self.timer.touch(buffer.data())
+
+        return before if layout.cold or layout.renewed else None

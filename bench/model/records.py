@@ -1,0 +1,307 @@
+"""The records in a run file. docs/results.md describes each field."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Annotated, Any, Literal
+
+from annotated_types import Interval
+
+from bench.model.status import FAILURES, Status
+
+Value = int | float | str
+# The limits are checked on loading, so that an edited file is refused at its line. NaN is within none of them.
+Count = Annotated[int, Interval(ge=0, lt=2**53)]
+Size = Annotated[int, Interval(gt=0, lt=2**53)]
+LargeCount = Annotated[int, Interval(ge=0, lt=2**300)]
+Amount = Annotated[float, Interval(ge=0, lt=2**53)]
+Rate = Annotated[float, Interval(gt=0, lt=2**53)]
+Dim3 = tuple[Size, Size, Size]
+
+# The compute roofs. The 16-bit names mean the tensor cores; `half2` is 16-bit arithmetic outside them.
+UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
+DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
+LINK_CEILINGS = ("host_to_device", "device_to_host")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gpu:
+    """A card's attributes and datasheet peaks. A peak that is unknown is absent."""
+
+    name: str
+    compute_capability: tuple[int, int]
+    sms: Size
+    sm_clock_mhz: Rate
+    l2_bytes: Count
+    threads_per_sm: Size
+    blocks_per_sm: Size
+    shared_bytes_per_sm: Size
+    shared_bytes_per_block: Count
+    reserved_shared_bytes: Count
+    memory_bytes: Count | None = None
+    peak_gb_per_s: Rate | None = None
+    peak_tflop_per_s: dict[str, Rate] = field(default_factory=dict)
+
+    @property
+    def arch(self) -> str:
+        return "sm_{}{}".format(*self.compute_capability)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Resources:
+    """What the compiler says that a kernel needs."""
+
+    compiler: str
+    registers: Count
+    static_shared_bytes: Count
+    stack_bytes: Count
+    spill_bytes: Count
+    barriers: Count
+    fp64_instructions: Count
+    max_threads: Size | None = None
+    cluster: Dim3 | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Geometry:
+    """One launch as the card takes it."""
+
+    grid: Dim3
+    block: Dim3
+    dynamic_shared_bytes: Count
+    blocks_per_sm: Size
+    resources: Resources
+    cluster: Dim3 | None = None
+    cooperative: bool = False
+
+    @property
+    def blocks(self) -> int:
+        return math.prod(self.grid)
+
+    @property
+    def threads(self) -> int:
+        return math.prod(self.block)
+
+
+@dataclass(frozen=True, kw_only=True)
+class SuiteInfo:
+    """The suite as it was run: its merged definition, the `--set` options, and what the table needs to know."""
+
+    name: str
+    definition: dict[str, Any]
+    settings: tuple[str, ...] = ()
+    axes: tuple[str, ...] = ()
+    size_axes: tuple[str, ...] = ()
+    baseline: str | None = None
+
+    def label(self, params: dict[str, Value], cache: str = "cold") -> str:
+        """A point's axis values, and its cache state unless that is the default."""
+        values = [f"{axis}={params[axis]}" for axis in self.axes if axis in params]
+        return ", ".join([*values, "warm"] if cache == "warm" else values)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Header:
+    type: Literal["header"] = "header"
+    format: int
+    id: str
+    started: str
+    suite: SuiteInfo
+
+
+@dataclass(frozen=True, kw_only=True)
+class Conditions:
+    """The device on which points are run, and what else was going on there."""
+
+    device: Literal["cuda", "emulator"]
+    gpu: Gpu
+    card_id: str | None = None
+    versions: dict[str, str] = field(default_factory=dict)
+    profiler: str | None = None
+    other_processes: int | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Segment(Conditions):
+    """One stretch of measuring. `suite` is present where it differs from the one before."""
+
+    type: Literal["segment"] = "segment"
+    index: int
+    started: str
+    git_commit: str | None = None
+    git_dirty: bool | None = None
+    suite: SuiteInfo | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measurement:
+    """What timing one point observed."""
+
+    time_us: Rate | None = None
+    samples_us: tuple[Amount, ...] = ()
+    sample_allocations: tuple[int, ...] = ()
+    method: str | None = None
+    launches_per_sample: int | None = None
+    renewed: tuple[str, ...] = ()
+    host_us: Amount | None = None
+    timing_wall_s: Amount | None = None
+    sm_clock_mhz: Rate | None = None
+    empty_kernel_us: Amount | None = None
+
+    def __post_init__(self) -> None:
+        if len(self.samples_us) != len(self.sample_allocations):
+            raise ValueError("each of samples_us needs its entry in sample_allocations")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result(Measurement):
+    """One point's outcome.
+
+    `input_files` and `code_files` hold digests of what its Python functions read beyond the files that the suite
+    names: its fills, and all the rest. Paths start from the suite's folder.
+    """
+
+    type: Literal["point"] = "point"
+    kernel: str
+    params: dict[str, Value]
+    cache: str
+    key: str
+    status: Status
+    reason: str | None = None
+    verified: bool = False
+    checked_at: tuple[dict[str, Value], ...] = ()
+    flops: LargeCount | None = None
+    bytes: LargeCount | None = None
+    footprint_bytes: LargeCount | None = None
+    host_bytes: LargeCount | None = None
+    unit: str | None = None
+    launches: tuple[Geometry, ...] = ()
+    problem_hash: str = ""
+    code_hash: str = ""
+    input_files: dict[str, str] | None = None
+    code_files: dict[str, str] | None = None
+    segment: int = 0
+
+    def same_problem(self, other: "Result") -> bool:
+        return self.problem_hash == other.problem_hash and _agree(self.input_files, other.input_files)
+
+    def same_code(self, other: "Result") -> bool:
+        return self.code_hash == other.code_hash and _agree(self.code_files, other.code_files)
+
+    @property
+    def ran_verified(self) -> bool:
+        """Whether this very point was checked. Dry runs of version 0.2 set `verified` for its stand-ins too."""
+        return self.verified and (not self.checked_at or self.params in self.checked_at)
+
+
+def _agree(first: dict[str, str] | None, second: dict[str, str] | None) -> bool:
+    """On the files that both have. Which others were read by then depends on the points that ran before."""
+    return not first or not second or all(first[name] == second[name] for name in first.keys() & second.keys())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dropped:
+    """Takes a point out of a resumed run, because the suite no longer has it."""
+
+    type: Literal["dropped"] = "dropped"
+    key: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Ceiling:
+    """The best that a probe reached on this card, in `measure`: GB/s, TFLOP/s or µs."""
+
+    type: Literal["ceiling"] = "ceiling"
+    name: str
+    value: Rate
+    measure: str
+    probe: str
+    sm_clock_mhz: Rate | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Timeline:
+    """Where and when each block of one launch ran, in the order of the blocks' indices."""
+
+    sm: tuple[Count, ...] = ()
+    start_ns: tuple[Count, ...] = ()
+    duration_ns: tuple[Count, ...] = ()
+
+    def __post_init__(self) -> None:
+        if not len(self.sm) == len(self.start_ns) == len(self.duration_ns):
+            raise ValueError("sm, start_ns and duration_ns must be equally long")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Trace(Timeline):
+    """A point's timeline and its time with the stamps in, or the `reason` why it has none."""
+
+    type: Literal["trace"] = "trace"
+    key: str
+    code_hash: str
+    traced_time_us: Rate | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class SeenKernel:
+    name: str
+    metrics: dict[str, Amount]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Profile:
+    """The kernels that ncu or nsys saw in one launch of a point."""
+
+    type: Literal["profile"] = "profile"
+    tool: str
+    key: str
+    code_hash: str
+    kernels: tuple[SeenKernel, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    """A run file's content: the last record of each point and ceiling, and the traces and profiles of those points."""
+
+    header: Header
+    segments: tuple[Segment, ...]
+    results: tuple[Result, ...]
+    ceilings: dict[str, Ceiling] = field(default_factory=dict)
+    traces: dict[str, Trace] = field(default_factory=dict)
+    profiles: dict[tuple[str, str], Profile] = field(default_factory=dict)
+    dropped: frozenset[str] = frozenset()
+
+    @property
+    def suites(self) -> list[SuiteInfo]:
+        """The suite as it was at the start, and after each change."""
+        return [self.header.suite, *(segment.suite for segment in self.segments if segment.suite)]
+
+    @property
+    def suite(self) -> SuiteInfo:
+        return next((segment.suite for segment in reversed(self.segments) if segment.suite), self.header.suite)
+
+    @cached_property
+    def _segments_by_index(self) -> dict[int, Segment]:
+        return {segment.index: segment for segment in self.segments}
+
+    def segment_of(self, result: Result) -> Segment:
+        return self._segments_by_index[result.segment]
+
+    @property
+    def next_segment_index(self) -> int:
+        return max(self._segments_by_index) + 1
+
+    @property
+    def gpu(self) -> Gpu:
+        return self.segments[-1].gpu
+
+    @property
+    def timed(self) -> bool:
+        return self.segments[-1].device == "cuda"
+
+    @property
+    def passed(self) -> bool:
+        """No point failed, and at least one was not skipped."""
+        statuses = {result.status for result in self.results}
+        return statuses.isdisjoint(FAILURES) and bool(statuses - {"skipped"})

@@ -1,0 +1,25 @@
+"""Where tasks are run: in a worker process (supervisor.py), or in this one (in_process.py)."""
+
+from collections.abc import Collection
+from typing import Protocol
+
+from bench.devices.choice import Target
+from bench.engine.task import FileRead, Outcome, Task
+from bench.model.records import Conditions
+
+
+class Executor(Protocol):
+    target: Target
+
+    @property
+    def conditions(self) -> Conditions:
+        """As of the last task."""
+
+    @property
+    def reads(self) -> Collection[FileRead]:
+        """What users' Python code had read by the end of the last task."""
+
+    def refresh(self) -> None:
+        """Before a run: forget all that came from a file which has changed since."""
+
+    def run(self, task: Task) -> Outcome: ...

@@ -1,0 +1,127 @@
+"""A space run into a run file: which points, their ceilings, and each record as it comes."""
+
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from itertools import chain, islice
+from pathlib import Path
+
+from bench.errors import SuiteError
+from bench.model.point import Point
+from bench.model.records import Dropped
+from bench.model.space import Space, by_problem
+from bench.runner.ceilings import ceilings_for, needed_by
+from bench.runner.emit import emit_code
+from bench.runner.options import Options, chosen_points
+from bench.runner.progress import Observer, Progress
+from bench.runner.resuming import EarlierRun
+from bench.runner.runner import LOOK_AHEAD, Finished, Runner
+from bench.runner.segments import Segments
+from bench.runner.traces import trace_points
+from bench.store.names import run_name
+from bench.store.reader import load_run
+from bench.store.writer import RunWriter, new_header, open_run
+
+
+class Recording:
+    """An open run file. `measure` takes any points of the space, and may be called any number of times."""
+
+    def __init__(
+        self,
+        runner: Runner,
+        space: Space,
+        options: Options,
+        writer: RunWriter,
+        earlier: EarlierRun | None,
+        observe: Observer,
+    ) -> None:
+        self.path = writer.path
+        self.earlier = earlier
+        self._runner = runner
+        self._space = space
+        self._options = options
+        self._writer = writer
+        self._observe = observe
+        resumed = earlier.run if earlier and options.resume else None
+        self._segments = Segments(writer, space, resumed)
+        self._ceilings = set(resumed.ceilings if resumed else ())
+        self._untried = not earlier and not (options.shard and options.shard[0])
+        if not resumed or resumed.suite != space.info:
+            self._segments.index(runner.conditions)
+
+    def measure(self, points: Iterable[Point]) -> Generator[Finished, None, None]:
+        """Each point once it is in the file. A mistake that the run's very first point shows refuses the suite."""
+        points = iter(points)
+        first = list(islice(points, LOOK_AHEAD))
+        self._add_ceilings(needed_by(first), first)
+        needed: set[str] = set()
+        stored = self.earlier.current if self.earlier else lambda _: None
+        with closing(self._runner.results(self._space, chain(first, points), stored)) as results:
+            for finished in results:
+                result, conditions = finished.result, finished.conditions
+                if self._untried and result.key == first[0].key and result.status == "invalid":
+                    raise SuiteError(result.reason)
+                if conditions:
+                    self._writer.append(replace(result, segment=self._segments.index(conditions)))
+                needed |= needed_by([finished.point])
+                yield finished
+        self._untried = False
+        self._add_ceilings(needed - needed_by(first), [])
+
+    def sweep(self) -> Generator[Finished, None, None]:
+        """Measure all that the options choose, and then add the traces and the code that they ask for."""
+        space, options, earlier = self._space, self._options, self.earlier
+        points = chosen_points(space, options.points)
+        if earlier and not options.points:
+            points = earlier.with_others(points)
+        if options.shard:
+            index, count = options.shard
+            points = chain.from_iterable(islice(by_problem(space, points), index, None, count))
+        total, kept = len(options.points) or space.most_points(), []
+        self._observe(Progress(space.info.name, 0, total, self.path))
+        with closing(self.measure(points)) as results:
+            for done, finished in enumerate(results, 1):
+                self._observe(Progress(space.info.name, done, max(done, total), self.path))
+                if options.trace or options.emit:
+                    kept.append(finished.point)
+                yield finished
+        for key in earlier.dropped if earlier else ():
+            self._writer.append(Dropped(key=key))
+        if options.trace and not self._runner.emulating:
+            self._trace(kept)
+        if options.emit:
+            emit_code(self._runner, kept, options.emit, self.path)
+
+    def _add_ceilings(self, names: set[str], next_up: list[Point]) -> None:
+        if names - self._ceilings and not self._runner.emulating:
+            for ceiling in ceilings_for(self._runner, names - self._ceilings, self._observe, next_up):
+                if ceiling.name not in self._ceilings:
+                    self._writer.append(ceiling)
+                    self._ceilings.add(ceiling.name)
+
+    def _trace(self, points: list[Point]) -> None:
+        run = load_run(self.path)
+        timed = {result.key: result for result in run.results if result.status == "ok" and result.key not in run.traces}
+        pairs = [(point, timed[point.key]) for point in points if point.key in timed]
+        for done, trace in enumerate(trace_points(self._runner, self._space, pairs), 1):
+            self._writer.append(trace)
+            self._observe(Progress("traces", done, len(pairs), self.path))
+
+
+@contextmanager
+def recording(runner: Runner, space: Space, options: Options, observe: Observer) -> Iterator[Recording]:
+    header = new_header(space.info)
+    path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
+    done_in = options.resume or options.done_in
+    earlier = EarlierRun(done_in, runner, space, options) if done_in else None
+    with open_run(path, resume=bool(options.resume)) as writer:
+        writer.begin(None if options.resume else header)
+        yield Recording(runner, space, options, writer, earlier, observe)
+
+
+def record(runner: Runner, space: Space, options: Options, observe: Observer) -> Path:
+    """Run a whole sweep, and give its run file."""
+    with recording(runner, space, options, observe) as opened:
+        for _ in opened.sweep():
+            pass
+    return opened.path

@@ -1,0 +1,1 @@
+"""The front ends. Each turns what a user wrote into a space of points."""

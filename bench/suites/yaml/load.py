@@ -1,0 +1,136 @@
+"""A suite from its name or path: found, merged with its family, overridden by --set, and validated."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from bench.errors import BenchError, suggest
+from bench.model.records import SuiteInfo
+from bench.model.text import Text
+from bench.suites.yaml import fields
+from bench.suites.yaml.fields import Axis, Range
+from bench.suites.yaml.schema import SuiteSpec, validate
+from bench.suites.yaml.tree import Tree, parse, read_file
+
+MERGED_BY_KEY = ("params", "arrays", "expect", "kernels", "timing")
+
+# A wheel carries the bundled folders inside the package; a checkout has them beside it.
+_PACKAGE = Path(__file__).parents[2]
+BUNDLED = _PACKAGE / "bundled" if (_PACKAGE / "bundled").is_dir() else _PACKAGE.parent
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`sweep` has the settings applied. `files` are its own YAML file and its families'."""
+
+    name: str
+    file: Text
+    spec: SuiteSpec
+    sweep: tuple[tuple[Axis, ...], ...]
+    definition: dict[str, Any]
+    settings: tuple[str, ...]
+    files: tuple[Path, ...]
+
+
+def load_suite(name: str | Path, settings: Sequence[str] = ()) -> Suite:
+    path = _find_suite(str(name))
+    file = Text(path.name, f"{path}:1", path.resolve().parent)
+    files: list[Path] = []
+    tree = _with_family(path, files)
+    spec = validate(tree, file)
+    if not spec.kernels:
+        raise file.error("'kernels' is empty. Name at least one.")
+    if spec.baseline:
+        fields.choose(spec.baseline, spec.kernels, "baseline kernel")
+    sweep = _overridden(spec.sweep, settings)
+    return Suite(str(spec.name or path.stem), file, spec, sweep, _plain(tree), tuple(settings), tuple(files))
+
+
+def swept_as(suite: Suite, earlier: SuiteInfo) -> Suite:
+    """The suite with the sweep and the settings that a run has stored."""
+    stored = parse(json.dumps(earlier.definition.get("sweep") or {}, ensure_ascii=False), suite.file, suite.file.folder)
+    return replace(suite, sweep=_overridden(fields.products(stored), earlier.settings), settings=earlier.settings)
+
+
+def _overridden(sweep: tuple[tuple[Axis, ...], ...], settings: Sequence[str]) -> tuple[tuple[Axis, ...], ...]:
+    sweep = sweep or ((),)
+    for chosen in map(_setting, settings):
+        sweep = tuple(override(product, chosen) for product in sweep)
+    return sweep
+
+
+def _find_suite(name: str) -> Path:
+    path = Path(name)
+    bundled = {suite.stem: suite for suite in sorted((BUNDLED / "suites").glob("*.yaml"))}
+    if path.is_file():
+        return path
+    if name in bundled:
+        return bundled[name]
+    nearby = [str(other) for other in sorted(path.parent.glob("*.y*ml"))]
+    raise BenchError(f"'{name}' is neither a file nor a bundled suite. {suggest(name, [*nearby, *bundled])}")
+
+
+def _find_family(name: Text) -> Path:
+    if name.endswith((".yaml", ".yml")):
+        return fields.existing(name)
+    bundled = {family.stem: family for family in sorted((BUNDLED / "kernels").glob("*/*.yaml"))}
+    return bundled[fields.choose(name, bundled, "family")]
+
+
+def _with_family(path: Path, files: list[Path]) -> dict[Text, Tree]:
+    """Adds each file that it reads to `files`."""
+    files.append(path.resolve())
+    tree = read_file(path)
+    if not isinstance(tree, dict):
+        raise BenchError(f"{path}:1: a suite is a mapping, with keys such as arrays, kernels and sweep.")
+    keys = {str(key): key for key in tree}
+    if len(files) > 1 and "sweep" in keys:
+        raise keys["sweep"].error("`use` names a family, which holds no sweep. Move the sweep to the suite.")
+    if not isinstance(use := tree.get(Text("use")), Text):
+        return tree
+    family = _find_family(use)
+    if family in files:
+        raise use.error(f"'{use}' ends up using itself.")
+    merged = {key: value for key, value in _with_family(family, files).items() if key != "name"}
+    for key, value in tree.items():
+        inherited = merged.pop(key, None)
+        if key in MERGED_BY_KEY and isinstance(inherited, dict) and isinstance(value, dict | None):
+            value = {name: item for name, item in inherited.items() if name not in (value or {})} | (value or {})
+        merged[key] = value
+    return merged
+
+
+def _setting(setting: str) -> Axis:
+    name, equals, values = setting.partition("=")
+    origin = f"--set {setting}"
+    if not equals or not name.strip():
+        raise BenchError(f"{origin}: write it as --set axis=value or --set axis=first,second.")
+    values = values.strip()
+    tree = parse(values if values.startswith(("{", "[")) else f"[{values}]", origin, Path())
+    return fields.axis(Text(name.strip(), origin), tree)
+
+
+def override(product: tuple[Axis, ...], chosen: Axis) -> tuple[Axis, ...]:
+    """The product with `chosen` in the place of whatever gave its names their values."""
+    axes = []
+    for axis in product:
+        kept = [column for column, name in enumerate(axis.names) if name not in chosen.names]
+        if len(kept) == len(axis.names):
+            axes.append(axis)
+            continue
+        if chosen not in axes:
+            axes.append(chosen)
+        if kept and not isinstance(axis.rows, Range):
+            rows = tuple(tuple(row[column] for column in kept) for row in axis.rows)
+            axes.append(Axis(tuple(axis.names[column] for column in kept), rows))
+    return tuple(axes if chosen in axes else [*axes, chosen])
+
+
+def _plain(tree: Tree) -> Any:
+    if isinstance(tree, dict):
+        return {str(key): _plain(value) for key, value in tree.items()}
+    if isinstance(tree, list):
+        return [_plain(item) for item in tree]
+    return None if tree is None else str(tree)

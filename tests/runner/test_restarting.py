@@ -1,0 +1,105 @@
+"""Workers that are kept, replaced and forked."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import bench
+from bench.runner.kept_workers import close_kept
+
+SUITE = """
+arrays: {y: {shape: 4, dtype: float}}
+expect: {y: 1}
+kernels: {k: {call: "k.py:k"}}
+"""
+KERNEL = """
+import os, pathlib, ops
+def k(y):
+    pathlib.Path(__file__).with_name("pid").write_text(str(os.getpid()))
+    y[:] = ops.VALUE * float(os.environ.get("SCALE", 1))
+"""
+
+
+@pytest.fixture
+def run(write, tmp_path, monkeypatch):
+    """Gives whether the point passed, and the worker's id."""
+    monkeypatch.chdir(tmp_path)
+    write("s.yaml", SUITE)
+    write("k.py", KERNEL)
+    write("ops.py", "VALUE = 1")
+    yield lambda: (bench.run("s.yaml", device="auto").verified[0], int((tmp_path / "pid").read_text()))
+    close_kept()
+
+
+def test_bench_run_keeps_its_worker_until_a_file_or_the_environment_changes(run, write, monkeypatch):
+    first = run()
+    with pytest.raises(bench.BenchError):
+        bench.run("absent.yaml", device="auto")
+    assert (first[0], run()) == (True, first)
+    write("ops.py", "VALUE = 2")
+    second = run()
+    monkeypatch.setenv("SCALE", "0.5")
+    third = run()
+    assert (second[0], third[0], len({first[1], second[1], third[1]})) == (False, True, 3)
+    assert not Path(f"/proc/{first[1]}").exists()
+
+
+def test_a_kept_worker_that_has_died_is_replaced(run):
+    _, pid = run()
+    os.kill(pid, 9)
+    assert run()[0]
+
+
+def test_a_kept_worker_sees_an_edited_reference_kernel(device):
+    suite = """
+        arrays: {y: {shape: 1, dtype: float}}
+        expect: {y: {kernel: first}}
+        kernels:
+          first: {source: k.cu, args: [y], block: 1, grid: 1}
+          second: {call: "k.py:second"}
+        sweep: {kernel: second}
+        """
+    source = "__global__ void first(float* y) { *y = %d; }"
+    device.assert_right(*device.results(suite, cu=source % 1, py="def second(y): y[:] = 1"))
+    device.assert_fails(*device.results(suite, cu=source % 2), "wrong_result")
+
+
+@pytest.mark.gpu
+def test_a_kept_worker_holds_no_arrays(tmp_path, monkeypatch):
+    import pynvml
+
+    monkeypatch.chdir(tmp_path)
+    settings = ["kernel=per_element", "block=256", "cache=cold"]
+    pynvml.nvmlInit()
+    used = []
+    for size in ("2^10", "2^28"):
+        assert bench.run("saxpy", settings=[*settings, f"size={size}"]).verified.all()
+        used.append(pynvml.nvmlDeviceGetMemoryInfo(pynvml.nvmlDeviceGetHandleByIndex(0)).used)
+    close_kept()
+    assert used[1] - used[0] < 2**28
+
+
+@pytest.mark.torch
+def test_pytorch_is_not_imported_again_after_each_crash(device, tmp_path):
+    results = device.results(
+        """
+        arrays: {y: {shape: 4, dtype: float}}
+        expect: {y: 1}
+        kernels: {k: {call: "k.py:k"}}
+        sweep: {n: [1, 2, 3, 4]}
+        """,
+        py="""
+        import os, pathlib, signal, sys
+        LOADED = "torch" in sys.modules
+        import torch
+        def k(n, y):
+            pathlib.Path(__file__).with_name(f"{n}.seen").write_text(str(LOADED))
+            if n % 2: os.kill(os.getpid(), signal.SIGSEGV)
+            y.fill_(1)
+        """,
+    )
+    device.assert_right(*results[1::2])
+    for result in results[::2]:
+        device.assert_fails(result, "crashed", "SIGSEGV")
+    assert [(tmp_path / f"{n}.seen").read_text() for n in (2, 4)] == ["True", "True"]
