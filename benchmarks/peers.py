@@ -2,7 +2,8 @@
 
     pip install '.[cu13,benchmarks]' && python benchmarks/peers.py
 
-It prints the tables of docs/peers.md, and takes about four minutes on an H100.
+It prints the tables of docs/peers.md, and takes about five minutes on an H100. With the argument `sweep`
+it only times the tuning sweep, and needs no CUPTI.
 """
 
 import json
@@ -14,14 +15,17 @@ import tempfile
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from cupti_clock import CuptiClock
 from peer_timers import TIMERS, Reading, points
 from spaces import space_of
 
 from bench.analysis.numbers import amount
 from bench.model.records import Run
 from bench.store.reader import load_run
+
+if TYPE_CHECKING:
+    from cupti_clock import CuptiClock
 
 HERE = Path(__file__).parent
 # The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process.
@@ -60,7 +64,7 @@ def read_timers(folder: Path) -> dict[str, list[list[Reading]]]:
     return rounds
 
 
-def compare_timers(rounds: dict[str, list[list[Reading]]], clock: CuptiClock) -> None:
+def compare_timers(rounds: dict[str, list[list[Reading]]], clock: "CuptiClock") -> None:
     times = {name: [[us for us, _ in each] for each in zip(*found, strict=True)] for name, found in rounds.items()}
     medians = {name: [statistics.median(each) for each in found] for name, found in times.items()}
     truth = {cache: list(map(clock.duration_us, points(cache), medians["bench"])) for cache in ("cold", "warm")}
@@ -91,7 +95,28 @@ def run_sweeps(folder: Path) -> tuple[float, Run, float, list[dict[str, int]]]:
     return ours, load_run(run), theirs, json.loads(picks.read_text())
 
 
-def compare_sweeps(our_s: float, run: Run, their_s: float, picks: list[dict[str, int]], clock: CuptiClock) -> None:
+def time_sweeps(folder: Path) -> tuple[Run, list[dict[str, int]]]:
+    """On two cores, and then on all. Gives what each tool found on all."""
+    rows: list[list[str]] = []
+    for cores in (two_cores(), os.sched_getaffinity(0)):
+        os.sched_setaffinity(0, cores)
+        (own := folder / f"on-{len(rows)}").mkdir()
+        our_s, run, their_s, picks = run_sweeps(own)
+        assert all(result.verified for result in run.results)
+        rows.append([str(len(cores)), f"{our_s:.1f}", f"{their_s:.1f}", f"{their_s / our_s:.1f}"])
+    table(["Host cores", "bench, s", "Kernel Tuner, s", "Ratio"], rows)
+    return run, picks
+
+
+def two_cores() -> set[int]:
+    """Not two threads of one core."""
+    first, *others = sorted(os.sched_getaffinity(0))
+    siblings = (Path(f"/sys/devices/system/cpu/cpu{cpu}/topology/thread_siblings_list") for cpu in (first, *others))
+    own, *theirs = (file.read_text() if file.exists() else str(file) for file in siblings)
+    return {first, next((cpu for cpu, listed in zip(others, theirs, strict=True) if listed != own), first)}
+
+
+def compare_picks(run: Run, picks: list[dict[str, int]], clock: "CuptiClock") -> None:
     """Each tool's pick is judged in the state of L2 that it measured in."""
     losses: dict[str, list[str]] = {"cold": [], "warm": []}
     for cache, found in losses.items():
@@ -104,20 +129,25 @@ def compare_sweeps(our_s: float, run: Run, their_s: float, picks: list[dict[str,
             true = {index: clock.duration_us(swept[index], ours[index]) for index in contenders}
             found.append(f"{100 * (true[best if cache == 'cold' else theirs] / min(true.values()) - 1):.1f}")
     table(
-        ["Tuner", "Whole process, s", *(f"Pick at {pick['n']}, % over the best" for pick in picks)],
-        [["bench", f"{our_s:.1f}", *losses["cold"]], ["Kernel Tuner", f"{their_s:.1f}", *losses["warm"]]],
+        ["Tuner", *(f"Pick at {pick['n']}, % over the best" for pick in picks)],
+        [["bench", *losses["cold"]], ["Kernel Tuner", *losses["warm"]]],
     )
 
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
+        if sys.argv[1:] == ["sweep"]:
+            time_sweeps(Path(scratch))
+            return
         rounds = read_timers(Path(scratch))
-        our_s, run, their_s, picks = run_sweeps(Path(scratch))
+        run, picks = time_sweeps(Path(scratch))
     # Only now does this process touch the GPU.
+    from cupti_clock import CuptiClock
+
     clock = CuptiClock(run.gpu)
     print(f"{run.gpu.name}, {len(os.sched_getaffinity(0))} host cores, {run.segments[-1].versions}\n")
     compare_timers(rounds, clock)
-    compare_sweeps(our_s, run, their_s, picks, clock)
+    compare_picks(run, picks, clock)
 
 
 if __name__ == "__main__":

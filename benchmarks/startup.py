@@ -2,8 +2,8 @@
 
     python benchmarks/startup.py
 
-It needs a GPU and PyTorch. Bytecode must be installed, or every start reads seconds high. Caches are warm, but each save
-is a text that has never been compiled.
+It needs a GPU and PyTorch. Bytecode must be installed, or every start reads seconds high. Caches are warm, but each
+save is a text that has never been compiled.
 """
 
 import os

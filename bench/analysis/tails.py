@@ -74,7 +74,7 @@ class WaveModel:
 
 
 def choose_grids(grids: Sequence[int], shape: WaveModel) -> list[int]:
-    """The three that say most: the emptiest last wave, and full last waves as far apart as there are."""
+    """Pick the three grids that best constrain the fit: the emptiest last wave, and two full ones far apart."""
     left = {grid: shape.split(grid) for grid in grids}
     emptiest = min(left, key=lambda grid: (left[grid][0] == 0, round(left[grid][1] * 4), grid))
     del left[emptiest]

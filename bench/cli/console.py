@@ -2,18 +2,16 @@
 
 import sys
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from rich.console import Console, RenderableType
 from rich.markup import escape
-from rich.progress import BarColumn, MofNCompleteColumn, TimeElapsedColumn
-from rich.progress import Progress as Bar
 from rich.table import Table
 
 from bench.errors import BenchError
 from bench.report.text import printable
-from bench.runner.progress import Observer, Progress
+from bench.runner.progress import Observer, Progress, quietly
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,17 +45,13 @@ def write_table(table: "pd.DataFrame", form: str) -> None:
 def progress_bar() -> Iterator[Observer]:
     """Also says, on Ctrl-C, where the finished points are."""
     console, latest = Console(stderr=True), Progress("starting", 0, 0)
-    columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    bar = Bar(*columns, console=console, transient=True, disable=not console.is_terminal, redirect_stdout=False)
-    task = bar.add_task(latest.stage, total=None)
-
-    def observe(progress: Progress) -> None:
-        nonlocal latest
-        latest = progress
-        bar.update(task, description=escape(printable(progress.stage)), completed=progress.done, total=progress.total)
-
     try:
-        with bar:
+        with _bar(console) if console.is_terminal else nullcontext(quietly) as draw:
+
+            def observe(progress: Progress) -> None:
+                nonlocal latest
+                draw(latest := progress)
+
             yield observe
     except KeyboardInterrupt:
         say(
@@ -65,3 +59,15 @@ def progress_bar() -> Iterator[Observer]:
             + (f" The finished points are saved; to go on, add --resume {latest.path}" if latest.path else "")
         )
         raise
+
+
+@contextmanager
+def _bar(console: Console) -> Iterator[Observer]:
+    from rich import progress
+
+    columns = ("{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task("starting", total=None)
+        yield lambda now: bar.update(
+            task, description=escape(printable(now.stage)), completed=now.done, total=now.total or None
+        )

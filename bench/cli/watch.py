@@ -28,5 +28,5 @@ def watch_and_present(suite: str, supervisor: Supervisor, options: Options, with
                 say(f"error: {this.error}")
             else:
                 show(changes_view(analyse(watch.path), this.changes, time.strftime("%H:%M:%S")))
-    supervisor.close()
+    supervisor.close(gently=True)
     raise typer.Exit(0 if present(suite, watch.path, supervisor.target, options, with_report) else 1)

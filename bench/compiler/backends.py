@@ -12,7 +12,7 @@ from bench.compiler import headers, toolkit
 from bench.compiler.nvrtc_server import NvrtcServer
 
 COMPILE_LIMIT_S = 900
-_SERVER = NvrtcServer()
+NVRTC = NvrtcServer()
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ def nvrtc(text: bytes, name: str, arch: str, options: Sequence[str]) -> Output:
     own = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *(f"-I{path}" for path in toolkit.include_folders())]
     with tempfile.TemporaryDirectory() as scratch:
         flags = [os.fsencode(flag) for flag in (*options, *own, f"--fdevice-time-trace={scratch}/trace")]
-        if not (compiled := _SERVER.compile(text, os.fsencode(name), flags, scratch, COMPILE_LIMIT_S)):
+        if not (compiled := NVRTC.compile(text, os.fsencode(name), flags, scratch, COMPILE_LIMIT_S)):
             return Output(f"error: NVRTC crashed on {name}, or did not finish it within {COMPILE_LIMIT_S} s")
         log, image, ptx = compiled
         read = headers.in_time_trace(Path(scratch, "trace.json").read_bytes()) if image else ()

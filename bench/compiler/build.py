@@ -43,7 +43,10 @@ def translation_unit(variant: Variant, sources: Sources) -> bytes:
     return (defines + line).encode(errors="replace") + source.removeprefix(codecs.BOM_UTF8) + b"\n"
 
 
-def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool = False) -> Binary:
+def compile_variant(
+    variant: Variant, arch: str, sources: Sources, debug: bool = False, nvrtc_version: str = ""
+) -> Binary:
+    """A caller that knows NVRTC's version saves this process from loading it."""
     if variant.arch and variant.arch != f"{arch}a":
         raise PointError("skipped", f"needs {variant.arch}, and the card is {arch}")
     arch = variant.arch or arch
@@ -76,7 +79,7 @@ def compile_variant(variant: Variant, arch: str, sources: Sources, debug: bool =
         raise _failure(variant, logs, sources)
 
     driver = toolkit.program("nvcc")
-    tools = toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
+    tools = nvrtc_version or toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
     command = digest(text, options, list(backends), arch, tools)
     folder, source_digest = cached_build("kernels", command, variant, sources, build)
     compiler, _, log = (folder / "log").read_text().partition("\n")

@@ -34,7 +34,7 @@ def pack(launch: Launch, binary: Binary, arrays: Mapping[str, Array], stream: in
     if host and (not parameters or not parameters[-1].pointer or parameters[-1].dtype):
         raise PointError("compile_error", f"a launcher's last parameter is the cudaStream_t, but this is {signature}")
     if len(launch.args) + host != len(parameters):
-        given = f"{len(launch.args)} values{' before the stream' * host}"
+        given = f"{len(launch.args)} values{' before the stream' if host else ''}"
         raise PointError("compile_error", f"`args` has {given}, but the kernel is {signature}")
     *starts, end = itertools.accumulate((cdiv(p.size, ALIGNMENT) * ALIGNMENT for p in parameters), initial=0)
     data, addresses = bytearray(end + ALIGNMENT), []

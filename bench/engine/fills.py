@@ -103,5 +103,5 @@ def _write_guards(device: Device, buffer: Buffer) -> None:
     draws = rng.uniform(0.25, 1, GUARD_PERIOD_BYTES // dtype.itemsize)
     pattern = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
     period = device.xp.asarray(pattern.astype(dtype).view(np.uint8))
-    for band in buffer.guards():
+    for band in buffer.guards:
         device.replicate(band, period, GUARD_PERIOD_BYTES, GUARD_BYTES // GUARD_PERIOD_BYTES)

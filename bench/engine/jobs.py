@@ -1,13 +1,14 @@
 """A point's work, ready to run on any copy of its arrays."""
 
+import ctypes
+import struct
+from array import array as typed_array
 from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from bench.compiler.binary import Binaries, Binary
 from bench.devices import frameworks
@@ -22,6 +23,8 @@ from bench.model.array import Array
 from bench.model.records import Geometry
 from bench.model.status import PointError
 from bench.model.work import Call, Launch, TensorMap, Work
+
+POINTER = struct.Struct("Q")
 
 
 @dataclass(frozen=True)
@@ -126,22 +129,22 @@ class LaunchJob(Job):
 
     def _tables(self, packed: arguments.Packed, buffers: Buffers, copies: int) -> tuple[list[int], object]:
         """For each copy, the address of its pointers to arguments; and the memory behind them, to be kept alive."""
-        values = np.tile(np.frombuffer(packed.data, np.uint8), (copies, 1))
-        index = np.arange(copies)[:, None]
+        size, starts = len(packed.data), (*packed.starts, 0)
+        values = ctypes.create_string_buffer(packed.data * copies)
         for start, what in packed.arrays:
             buffer = buffers[what.array if isinstance(what, TensorMap) else what]
-            words = (
-                self._device.address(buffer.raw)
-                + buffer.start(index)
-                + buffer.array.dtype.bytes_for(buffer.array.offset)
-            )
-            if isinstance(what, TensorMap):
-                maps = b"".join(self._device.tensor_map(what, buffer.array, int(address)) for address in words.flat)
-                words = np.frombuffer(maps, np.int64).reshape(copies, -1)
-            values[:, start : start + words[0].nbytes] = words.view(np.uint8)
-        pointers = values.ctypes.data + values.strides[0] * index + np.array([*packed.starts, 0])
-        first, stride = pointers.ctypes.data, pointers.strides[0]
-        return list(range(first, first + copies * stride, stride)), (values, pointers)
+            base = self._device.address(buffer.raw) + buffer.array.dtype.bytes_for(buffer.array.offset)
+            for copy in range(copies):
+                address = base + buffer.start(copy)
+                if isinstance(what, TensorMap):
+                    encoded = self._device.tensor_map(what, buffer.array, address)
+                    struct.pack_into(f"{len(encoded)}s", values, copy * size + start, encoded)
+                else:
+                    POINTER.pack_into(values, copy * size + start, address)
+        first = ctypes.addressof(values)
+        pointers = typed_array("Q", [first + copy * size + start for copy in range(copies) for start in starts])
+        table, row_bytes = pointers.buffer_info()[0], POINTER.size * len(starts)
+        return list(range(table, table + copies * row_bytes, row_bytes)), (values, pointers)
 
     def stage(self, buffers: Buffers) -> None:
         for step in self._steps:

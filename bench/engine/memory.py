@@ -1,7 +1,9 @@
 """Where a point's arrays lie: one guarded copy to verify on, and many plain ones to time on."""
 
+import operator
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -48,7 +50,7 @@ class Buffer:
     stride: int
     copies: int = 1
 
-    def start(self, copy: NDArray) -> NDArray:
+    def start(self, copy: int) -> int:
         """Where a copy begins. After the last comes the first again."""
         return self.offset + copy % self.copies * self.stride
 
@@ -73,6 +75,7 @@ class Buffer:
         padded = self.raw[self.offset : self.offset + self.copies * stride].view(numpy_dtype(self.array.dtype))
         return padded.reshape(self.copies, -1)[:, : self.array.size]
 
+    @cached_property
     def guards(self) -> tuple[NDArray, NDArray]:
         """The bands past the end and before the start, of a guarded buffer."""
         return self.raw[GUARD_BYTES + self.array.span_bytes :], self.raw[:GUARD_BYTES]
@@ -107,22 +110,21 @@ class Allocations:
     def __init__(self, device: Device) -> None:
         self.replacements = 0
         self._device = device
-        self._buffers: dict[tuple[Array, int], Buffer] = {}
+        self._buffers: dict[Array, dict[int, NDArray]] = {}
 
     def keep_only(self, arrays: Iterable[Array]) -> None:
-        wanted = set(arrays)
-        self._buffers = {key: buffer for key, buffer in self._buffers.items() if key[0] in wanted}
+        self._buffers = {array: self._buffers[array] for array in arrays if array in self._buffers}
 
     def get(self, copies: Mapping[Array, int], allocation: int) -> Buffers:
         """Raises MemoryError rather than leave a callable with no room for its own arrays."""
-        strides = {array: cdiv(array.span_bytes, ALIGNMENT) * ALIGNMENT for array in copies}
-        sizes = {array: copies[array] * stride for array, stride in strides.items()}
-        for array, size in sizes.items():
-            held = self._buffers.get((array, allocation))
-            if held is None or held.raw.size < size:
-                if allocation and self._device.free_bytes() < 2 * sum(sizes.values()):
+        strides = [cdiv(array.span_bytes, ALIGNMENT) * ALIGNMENT for array in copies]
+        buffers = {}
+        for (array, count), stride in zip(copies.items(), strides, strict=True):
+            held = self._buffers.setdefault(array, {})
+            if allocation not in held or held[allocation].size < count * stride:
+                if allocation and self._device.free_bytes() < 2 * sum(map(operator.mul, copies.values(), strides)):
                     raise MemoryError
-                raw = self._device.allocate(size, array.memory)
-                self.replacements += held is not None
-                self._buffers[array, allocation] = Buffer(array, raw, 0, strides[array])
-        return {array.name: replace(self._buffers[array, allocation], copies=count) for array, count in copies.items()}
+                self.replacements += allocation in held
+                held[allocation] = self._device.allocate(count * stride, array.memory)
+            buffers[str(array.name)] = Buffer(array, held[allocation], 0, stride, count)
+        return buffers

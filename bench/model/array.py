@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
@@ -34,6 +35,10 @@ class Array:
     strides: tuple[int, ...] | None = None
     offset: int = 0
 
+    def __hash__(self) -> int:
+        """Arrays are looked up dozens of times a point, and these two nearly always tell them apart."""
+        return hash((self.name, self.shape))
+
     @property
     def size(self) -> int:
         return math.prod(self.shape)
@@ -43,7 +48,7 @@ class Array:
         """The bytes that its elements hold, which is what reading it once moves."""
         return self.dtype.bytes_for(self.size)
 
-    @property
+    @cached_property
     def span_bytes(self) -> int:
         """The bytes that it needs in memory: from the aligned address to the end of its last element."""
         if self.strides is None:

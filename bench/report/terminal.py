@@ -78,8 +78,9 @@ def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Rende
         yield _points(analysis, shown, TIMED if run.timed else UNTIMED)
         if run.profiles:
             yield from (Text(), _points(analysis, shown, PROFILED))
-    notes = ["* is a kernel's best for that problem."] * bool(shown["star"].any())
-    notes += [f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all."] * (len(shown) < len(rows))
+    notes = ["* is a kernel's best for that problem."] if shown["star"].any() else []
+    if len(shown) < len(rows):
+        notes.append(f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all.")
     yield Text(" ".join([summary.tally(run), *notes]), "dim")
     yield from _conclusions(analysis)
     yield from _remarks(analysis, repeat)
@@ -92,7 +93,7 @@ def _points(analysis: Analysis, rows: pd.DataFrame, figures: Columns) -> Table:
         columns["cache"] = ("cache", str)
     if analysis.run.timed and not rows["verified"].all():
         figures = figures | {"verified": ("verified", lambda verified: "yes" if verified else "no")}
-    everything = [*columns.items(), ("", ("star", lambda star: "*" * star)), *figures.items()]
+    everything = [*columns.items(), ("", ("star", lambda star: "*" if star else "")), *figures.items()]
     cells = [
         ["" if pd.isna(row[column]) else show(row[column]) for _, (column, show) in everything]
         for row in rows.to_dict("records")

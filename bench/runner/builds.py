@@ -11,16 +11,20 @@ from bench.compiler.tracing import traced
 from bench.devices.emulator.build import with_host_library
 from bench.engine.task import Mode
 from bench.model.point import Point
-from bench.model.records import Gpu
+from bench.model.records import Conditions
 from bench.model.work import Variant
+
+NICENESS = 5
 
 
 class Builds:
-    def __init__(self, gpu: Gpu, emulating: bool, sources: Sources) -> None:
-        self._gpu = gpu
-        self._emulating = emulating
+    def __init__(self, conditions: Conditions, sources: Sources) -> None:
+        self._gpu = conditions.gpu
+        self._nvrtc_version = conditions.versions["nvrtc"]
+        self._emulating = conditions.device == "emulator"
         self._sources = sources
-        self._pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+        # On Linux a priority is a thread's own, and passes to the compilers that it starts. The worker comes first.
+        self._pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)), initializer=os.nice, initargs=(NICENESS,))
         self._futures: dict[tuple[Variant, Mode], Future[Binary]] = {}
 
     def cancel(self) -> None:
@@ -35,10 +39,16 @@ class Builds:
         """Raises PointError if a variant does not compile."""
         return {variant: self._future(variant, mode).result() for variant in point.variants}
 
+    def succeeded(self, point: Point, mode: Mode) -> bool:
+        """Whether its binaries are all there, so that asking for them would neither wait nor raise."""
+        futures = [self._future(variant, mode) for variant in point.variants]
+        return all(future.done() and not future.exception() for future in futures)
+
     def _future(self, variant: Variant, mode: Mode) -> Future[Binary]:
         if (variant, mode) not in self._futures:
             if mode == "plan" or (mode == "debug" and not self._emulating):
-                future = self._pool.submit(compile_variant, variant, self._gpu.arch, self._sources, mode == "debug")
+                how = self._gpu.arch, self._sources, mode == "debug", self._nvrtc_version
+                future = self._pool.submit(compile_variant, variant, *how)
             else:
                 # The pool is first in, first out, so the cubin is under way before anything waits for it.
                 future = cubin = self._future(variant, "plan")

@@ -22,4 +22,5 @@ class Executor(Protocol):
     def refresh(self) -> None:
         """Before a run: forget all that came from a file which has changed since."""
 
-    def run(self, task: Task) -> Outcome: ...
+    def run(self, task: Task, then: Task | None = None) -> Outcome:
+        """`then` is the task that will be asked for next. It may start at once, so that the GPU does not wait."""

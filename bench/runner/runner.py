@@ -36,6 +36,15 @@ class Finished:
     conditions: Conditions | None
 
 
+@dataclass
+class Queued:
+    """A point that is waiting for its turn. Only a dry run has `stand_ins`."""
+
+    point: Point
+    stand_ins: Sequence[Point]
+    unmeasured: Result | None = None
+
+
 class Runner:
     """One pool of compilers and one view of the user's files, for one or more cards of a model."""
 
@@ -46,7 +55,7 @@ class Runner:
         self.emulating = executors[0].target.emulated is not None
         self.gpu = self.conditions.gpu
         self.sources = Sources()
-        self.builds = Builds(self.gpu, self.emulating, self.sources)
+        self.builds = Builds(self.conditions, self.sources)
 
     def __enter__(self) -> Self:
         return self
@@ -70,49 +79,56 @@ class Runner:
 
     def outcomes(self, space: Space, points: Iterable[Point], mode: Mode) -> Iterator[tuple[Point, Outcome]]:
         """For the modes that store no result."""
-        for point, _ in self._compiling_ahead(space, points, mode, dry=False):
-            yield point, self._attempt(space, self.executors[0], point, mode)
+        for queued, _ in self._compiling_ahead(space, points, mode, dry=False):
+            yield queued.point, self._attempt(space, self.executors[0], queued.point, mode)
 
     def identify(self, space: Space, point: Point) -> Result:
         """The result that a point would have, without its outcome."""
-        planned = next(self._compiling_ahead(space, [point], "plan", self.emulating))
-        return self._unmeasured(Identity(self.sources, space.folder), *planned)
+        queued, _ = next(self._compiling_ahead(space, [point], "plan", self.emulating))
+        return self._unmeasured(Identity(self.sources, space.folder), queued)
 
     def _results_on(
         self, space: Space, identity: Identity, stored: Stored, executor: Executor, points: Iterable[Point]
     ) -> Iterator[Finished]:
-        attempt = partial(self._attempt, space, executor)
-        dry_run = DryRun(attempt)
-        for point, stand_ins in self._compiling_ahead(space, points, "plan", self.emulating):
-            unmeasured = self._unmeasured(identity, point, stand_ins)
+        def next_task(queued: Queued | None) -> Task | None:
+            ready = queued and not queued.point.fault and self.builds.succeeded(queued.point, "plan")
+            if not queued or not ready or stored(self._unmeasured(identity, queued)):
+                return None
+            return Task(space.info.name, queued.point, self._binaries(queued.point, "run"), "run")
+
+        dry_run = DryRun(partial(self._attempt, space, executor))
+        for queued, following in self._compiling_ahead(space, points, "plan", self.emulating):
+            point, unmeasured = queued.point, self._unmeasured(identity, queued)
             if result := stored(unmeasured):
                 yield Finished(point, result, None)
                 continue
-            outcome = dry_run.judge(point, stand_ins) if self.emulating else attempt(point, "run")
+            if self.emulating:
+                outcome = dry_run.judge(point, queued.stand_ins)
+            else:
+                outcome = self._attempt(space, executor, point, "run", next_task(following))
             result = identity.with_files(_with_outcome(unmeasured, outcome), point, executor.reads)
             yield Finished(point, result, executor.conditions)
 
     def _compiling_ahead(
         self, space: Space, points: Iterable[Point], mode: Mode, dry: bool
-    ) -> Iterator[tuple[Point, Sequence[Point]]]:
-        """Each point with its stand-ins, while the builds of the next ones go on."""
-        waiting: deque[tuple[Point, Sequence[Point]]] = deque()
+    ) -> Iterator[tuple[Queued, Queued | None]]:
+        """Each point and the one after it, while the builds of the next ones go on."""
+        waiting: deque[Queued] = deque()
         for point in points:
-            stand_ins = []
             try:
-                stand_ins = stand_ins_for(space, point) if dry and not point.fault else []
+                waiting.append(Queued(point, stand_ins_for(space, point) if dry and not point.fault else ()))
             except SuiteError as error:
-                point = replace(point, fault=str(error))
+                waiting.append(Queued(replace(point, fault=str(error)), ()))
             self.builds.start([point], mode)
-            self.builds.start(stand_ins, "run")
-            waiting.append((point, stand_ins))
+            self.builds.start(waiting[-1].stand_ins, "run")
             if len(waiting) > LOOK_AHEAD:
-                yield waiting.popleft()
-        yield from waiting
+                yield waiting.popleft(), waiting[0]
+        while waiting:
+            yield waiting.popleft(), waiting[0] if waiting else None
 
-    def _attempt(self, space: Space, executor: Executor, point: Point, mode: Mode) -> Outcome:
+    def _attempt(self, space: Space, executor: Executor, point: Point, mode: Mode, then: Task | None = None) -> Outcome:
         try:
-            return executor.run(Task(space.info.name, point, self._binaries(point, mode), mode))
+            return executor.run(Task(space.info.name, point, self._binaries(point, mode), mode), then)
         except PointError as error:
             return Outcome(error.status, error.reason)
 
@@ -121,13 +137,16 @@ class Runner:
             raise PointError("invalid", point.fault)
         return self.builds.binaries(point, mode)
 
-    def _unmeasured(self, identity: Identity, point: Point, stand_ins: Sequence[Point]) -> Result:
+    def _unmeasured(self, identity: Identity, queued: Queued) -> Result:
+        if queued.unmeasured:
+            return queued.unmeasured
+        point = queued.point
         built: Binaries | str
         try:
             built = self._binaries(point, "plan")
         except PointError as error:
             built = error.reason
-        return Result(
+        queued.unmeasured = Result(
             kernel=point.kernel,
             params=point.params,
             cache=point.timing.cache,
@@ -139,8 +158,9 @@ class Runner:
             host_bytes=point.host_bytes or None,
             unit=point.unit,
             problem_hash=identity.problem_hash(point),
-            code_hash=identity.code_hash(point, built, stand_ins),
+            code_hash=identity.code_hash(point, built, queued.stand_ins),
         )
+        return queued.unmeasured
 
 
 def _with_outcome(result: Result, outcome: Outcome) -> Result:

@@ -34,6 +34,7 @@ def serve(device: Device, connection: Connection, activity: Activity) -> None:
         while True:
             match connection.recv():
                 case Task() as task:
+                    activity.mark(running=False)
                     if task.suite != suite:
                         suite_range.close()
                         suite_range.enter_context(nvtx_range(suite := task.suite))
@@ -42,6 +43,9 @@ def serve(device: Device, connection: Connection, activity: Activity) -> None:
                     if outcome.status != "crashed" and (latest := device.conditions()) != conditions:
                         send(conditions := latest)
                     send(outcome)
+                    if outcome.status == "crashed":
+                        _await_exit(connection)
+                        return
                 case "rest":
                     engine.release()
                     gc.collect()
@@ -53,3 +57,9 @@ def serve(device: Device, connection: Connection, activity: Activity) -> None:
                     send(conditions := device.conditions())
                 case _:
                     return
+
+
+def _await_exit(connection: Connection) -> None:
+    """The context is lost, so a task that was sent ahead is left for the next worker."""
+    while isinstance(connection.recv(), Task):
+        pass

@@ -1,6 +1,7 @@
 """Keeps a worker alive, and turns its death or its silence into one point's failure."""
 
 import os
+import pickle
 import signal
 import subprocess
 import time
@@ -23,6 +24,7 @@ from bench.runner.processes import ForkServer, Tool, kill_group, spawn_worker, w
 PREPARATION_LIMIT_S = 900
 EXIT_LIMIT_S = 30
 POLL_S = 0.05
+AHEAD_BYTES = 2**15
 SIGNAL_CAUSES = {
     signal.SIGSEGV: "an illegal address",
     signal.SIGBUS: "an illegal address",
@@ -50,6 +52,15 @@ class Worker:
         os.close(self.activity.descriptor)
         with suppress(ConnectionError):  # Waiting for its answer will show why it has ended.
             self.connection.send((target, environment))
+
+    def send_ahead(self, task: Task) -> bool:
+        """Only what fits the connection's buffer, since the worker may hang and never read it."""
+        data = pickle.dumps(task)
+        with suppress(ConnectionError):  # Waiting for the task before it will show why the worker has ended.
+            if len(data) <= AHEAD_BYTES:
+                self.connection.send_bytes(data)
+                return True
+        return False
 
     def answer(self, timeout_s: float) -> object:
         """Its next answer, or None if there is none in time. Raises EOFError if it has ended."""
@@ -106,6 +117,7 @@ class Supervisor:
         self._server: ForkServer | None = None
         self._worker: Worker | None = Worker(target, self._environment, tool, None)
         self._conditions: Conditions | None = None
+        self._ahead: Task | None = None
         self._resting = False
         self.reads = self._worker.reads
 
@@ -129,6 +141,8 @@ class Supervisor:
             if any(read.package for read in changed):
                 self._stop_server()
             self._start()
+        elif self._ahead:
+            self._finish_ahead()
         elif self._worker and self._resting:
             if isinstance(answer := self._ask(self._worker, "wake"), Conditions):
                 self._conditions = answer
@@ -139,13 +153,14 @@ class Supervisor:
 
     def rest(self) -> None:
         """Give back the GPU's memory until the next run. A card that takes one process at a time is let go."""
+        self._finish_ahead()
         if self._worker and not (self._conditions and self._ask(self._worker, "rest")):
             self.stop(gently=False)
         self._resting = True
 
     def stop(self, gently: bool) -> None:
         """The next point starts a new worker."""
-        worker, self._worker = self._worker, None
+        worker, self._worker, self._ahead = self._worker, None, None
         if worker:
             worker.stop(gently and bool(self._conditions and self._conditions.profiler))
 
@@ -153,14 +168,18 @@ class Supervisor:
         self.stop(gently)
         self._stop_server()
 
-    def run(self, task: Task, retry: bool = True) -> Outcome:
+    def run(self, task: Task, then: Task | None = None, retry: bool = True) -> Outcome:
+        if self._ahead and self._ahead.point is not task.point:
+            self._finish_ahead()
         worker = self._ready()
         # NVIDIA's tools do not follow a fork.
         if not (self._server or self._tool or profiler()) and _needs_torch(task):
             self._server = ForkServer(self._environment)
-        worker.activity.mark(running=False)
         try:
-            worker.connection.send(task)
+            if not self._ahead:
+                worker.activity.mark(running=False)
+                worker.connection.send(task)
+            self._ahead = then if then and worker.send_ahead(then) else None
             outcome = self._await(worker, task)
         except (EOFError, ConnectionError):
             outcome = worker.lost("crashed", worker.cause_of_death())
@@ -174,6 +193,11 @@ class Supervisor:
         if outcome.status in ("crashed", "timeout"):
             self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
+
+    def _finish_ahead(self) -> None:
+        """The worker is already running a task that is no longer wanted."""
+        if self._ahead:
+            self.run(self._ahead)
 
     def _start(self) -> Worker:
         self._worker, self._conditions = Worker(self.target, self._environment, self._tool, self._server), None

@@ -7,7 +7,6 @@ from contextlib import nullcontext
 
 import pytest
 
-from bench.compiler.sources import Sources
 from bench.devices.emulator.device import Emulator
 from bench.devices.interface import Batch
 from bench.engine.engine import Engine
@@ -15,7 +14,6 @@ from bench.engine.jobs import job_for
 from bench.engine.task import Task
 from bench.engine.timing.sampler import Samples
 from bench.hardware.cards import named_gpu
-from bench.runner.builds import Builds
 from bench.suites.yaml.load import load_suite
 from bench.suites.yaml.space import YamlSpace
 
@@ -98,7 +96,7 @@ class Scripted:
 
     def run(self, *arguments):
         (point,) = self.points(*arguments)
-        return self.engine.run(Task("s", point, Builds(H100, True, Sources()).binaries(point, "run"), "run"))
+        return self.engine.run(Task("s", point, {}, "run"))
 
 
 @pytest.fixture

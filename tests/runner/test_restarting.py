@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 import bench
+from bench.engine.task import Task
 from bench.runner.kept_workers import close_kept
+from bench.suites.yaml.load import load_suite
+from bench.suites.yaml.space import YamlSpace
 
 SUITE = """
 arrays: {y: {shape: 4, dtype: float}}
@@ -103,3 +106,13 @@ def test_pytorch_is_not_imported_again_after_each_crash(device, tmp_path):
     for result in results[::2]:
         device.assert_fails(result, "crashed", "SIGSEGV")
     assert [(tmp_path / f"{n}.seen").read_text() for n in (2, 4)] == ["True", "True"]
+
+
+def test_a_task_that_was_sent_ahead_survives_a_crash_and_may_be_abandoned(emulator, write):
+    write("k.py", "import os\ndef k(n, y): y[:] = os.abort() if n == 2 else n")
+    suite = write("s.yaml", SUITE.replace("y: 1", "y: n") + "sweep: {n: [1, 2, 3, 4, 5]}")
+    tasks = [Task("s", point, {}, "run") for point in YamlSpace(load_suite(suite), None).points()]
+    asked = [(0, 1), (1, 2), (2, 1), (3, 4), (4, 1)]
+    outcomes = [emulator.supervisor.run(tasks[now], tasks[then]) for now, then in asked]
+    assert [outcome.verified for outcome in outcomes] == [True, False, True, True, True]
+    emulator.assert_right(*emulator.results(suite, ["n=1"]))

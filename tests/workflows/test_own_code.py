@@ -188,6 +188,18 @@ def test_bench_time_leaves_arguments_and_streams_as_they_were():
         assert (cupy.cuda.get_current_stream().ptr, torch.cuda.current_stream().cuda_stream) == (0, 0)
         weights = torch.nn.Linear(512, 512, device="cuda")
         assert bench.time(weights, torch.ones(8, 512, device="cuda"), flops=2**22).tflop_per_s > 0
+        whole = torch.arange(6000, device="cuda").reshape(60, 100)
+        views = [whole.bfloat16()[1:, 3::2].T, whole.cfloat()[7], whole.float()[2, 5], cupy.arange(99.0)[3:]]
+        for view in views:
+            seen = []
+            def look(v):
+                address = v.data_ptr() if torch.is_tensor(v) else v.data.ptr
+                seen.append((v.shape, v.dtype, v.stride() if torch.is_tensor(v) else v.strides, address % 256))
+                if len(seen) < 3: seen[-1] += (v.tolist(),)
+                return v + v
+            look(view)
+            bench.time(look, view)
+            assert seen[0] == seen[1], (seen[0][:4], seen[1][:4])
         impossible = bench.time(torch.square, x, bytes=2**40)
         assert (impossible.time_us > 0, impossible.gb_per_s) == (True, None)
         with pytest.raises(bench.BenchError, match="arrays as arguments"): bench.time(lambda: None, cache="cold")

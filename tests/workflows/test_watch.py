@@ -76,7 +76,8 @@ def test_a_mistake_is_reported_and_its_remedy_is_seen(save):
     assert save("a.cu", SOURCE.replace("inc/value", "new")) == [("a", 1, False), ("a", 2, False)]
     assert save("new.cuh", "constexpr float value = 1;") == [("a", 1, True), ("a", 2, True)]
     assert "b.py, line 1" in save("b.py", "def b(y:")
-    assert save("b.py", "def b(y): y[:] = 1") == [("b", 1, True), ("b", 2, True)]
+    assert [point[0] for point in save("b.py", "from later import b as inner\ndef b(y): inner(y)")] == ["b", "b"]
+    assert save("later.py", "def b(y): y[:] = 1") == [("b", 1, True), ("b", 2, True)]
 
 
 def test_the_command_shows_each_change_and_ends_on_ctrl_c(command, files, write, tmp_path):

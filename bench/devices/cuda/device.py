@@ -7,7 +7,7 @@ import time
 import uuid
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 
@@ -19,7 +19,7 @@ from bench.compiler import toolkit
 from bench.compiler.binary import Binary
 from bench.compiler.cache import digest
 from bench.devices.cuda import monitor
-from bench.devices.cuda.common_kernels import first_uses
+from bench.devices.cuda.common_kernels import compiling_in_forks, first_uses
 from bench.devices.cuda.driver import CudaKernel, CudaModule, check
 from bench.devices.cuda.support import Support
 from bench.devices.cuda.tensor_map import encode_tensor_map
@@ -37,6 +37,8 @@ from bench.model.work import TensorMap
 LOADED_MODULES = 512
 POOLED_BYTES = 2**29
 CONDITIONS_LIFE_S = 1.0
+# On fewer, it is quicker to compile only what is used, with a precompiled header.
+PRELOADING_CORES = 6
 
 
 class CudaDevice:
@@ -95,14 +97,21 @@ class CudaDevice:
         return int(check(cu.cuMemGetInfo())[0] + cupy.get_default_memory_pool().free_bytes())
 
     def preload(self) -> None:
+        """Whatever fails here is met again where it is needed, and reported there."""
+
         def use(first_use: Callable[[], object]) -> None:
-            with self._card, self._stream:
+            with suppress(Exception), self._card, self._stream:
                 first_use()
 
         # A profiler's user did not ask to see these.
-        if not profiler():
-            with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-                list(pool.map(use, [lambda: self._support, *first_uses()]))
+        if profiler() or (cores := len(os.sched_getaffinity(0))) < PRELOADING_CORES:
+            return
+        with self._card, self._stream, ThreadPoolExecutor(cores) as pool:
+            first, *others = first_uses(cupy)
+            pool.submit(use, lambda: self._support)
+            use(first)  # CuPy sets itself up, which the others would each do again.
+            with suppress(AttributeError), compiling_in_forks():
+                list(pool.map(use, others))
 
     def trim(self, everything: bool = False) -> None:
         """A sweep of growing sizes would otherwise fill the card with pooled blocks that are too small to reuse."""

@@ -47,15 +47,24 @@ class Reads:
     def _hear(self, event: str, arguments: tuple[Any, ...]) -> None:
         if event not in EVENTS or self._busy:
             return
-        name = arguments[1] if event == "import" else arguments[0]
-        if not isinstance(name, str | bytes | os.PathLike) or (event == "ctypes.dlopen" and "/" not in str(name)):
-            return
         self._busy = True
         try:
-            writing = event == "open" and bool(arguments[2] & WRITING)
-            self._opened(Path(os.fsdecode(name)).absolute(), writing, sys._getframe(1))
+            name = arguments[1] if event == "import" else arguments[0]
+            if event == "import" and name is None:
+                self._sought(arguments[0], sys._getframe(1))
+            # A library's bare name is looked up by the system, and is no path.
+            elif isinstance(name, str | bytes | os.PathLike) and (event != "ctypes.dlopen" or "/" in str(name)):
+                writing = event == "open" and bool(arguments[2] & WRITING)
+                self._opened(Path(os.fsdecode(name)).absolute(), writing, sys._getframe(1))
         finally:
             self._busy = False
+
+    def _sought(self, module: str, frame: FrameType) -> None:
+        """A module that is missing today may be written tomorrow."""
+        if not module.isidentifier() or module in sys.modules or _libraries_below_user_code(frame) != []:
+            return
+        if (importer := namespaces().current) and not importlib.util.find_spec(module):
+            self._note(importer.with_name(f"{module}.py"), importer)
 
     def _opened(self, path: Path, writing: bool, frame: FrameType) -> None:
         if (libraries := _libraries_below_user_code(frame)) is None or str(path).startswith(SYSTEM_FOLDERS):

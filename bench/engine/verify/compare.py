@@ -54,7 +54,7 @@ def check_untouched(device: Device, buffers: Buffers, originals: Buffers, inputs
         (buffer.array, side, now, before)
         for name, buffer in buffers.items()
         for side, now, before in zip(
-            ("past the end", "before the start"), buffer.guards(), originals[name].guards(), strict=True
+            ("past the end", "before the start"), buffer.guards, originals[name].guards, strict=True
         )
     ]
     stretches += [(buffers[name].array, "", buffers[name].data(), values) for name, values in inputs.items()]

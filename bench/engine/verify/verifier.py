@@ -71,7 +71,7 @@ class Verifier:
         """Raises PointError unless the launch is right; if `thorough`, in every case and every order of threads."""
         trials, originals = self.trials(point, binaries), self.originals(point.arrays)
         for name, buffer in self.working(point.arrays).items():
-            for band, source in zip(buffer.guards(), originals[name].guards(), strict=True):
+            for band, source in zip(buffer.guards, originals[name].guards, strict=True):
                 self._device.copy(band, source)
         attempt = partial(self._attempt, point, job, trials)
         if error := attempt(trials.declared):

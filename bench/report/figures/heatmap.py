@@ -41,7 +41,7 @@ def draw(analysis: Analysis) -> Plot | None:
             shares = 100 * times.rdiv(times.min(axis=1), axis=0)
         else:
             continue
-        grids.append((short(str(kernel), 22) + ", warm" * (cache == "warm"), shares))
+        grids.append((short(str(kernel), 22) + (", warm" if cache == "warm" else ""), shares))
     if not (shown := grids[: style.MOST_PANELS]):
         return None
     figure, all_axes = style.panels(analysis, "tuning", len(shown), height=4.4)

@@ -83,8 +83,8 @@ def frame(
     style.plain_log_ticks(axes.yaxis)
     _draw_slopes(axes, slopes, flats, intensities)
     _draw_flats(axes, slopes, flats)
-    keys: list[tuple[Artist, str]] = [(Line2D([], [], **MEASURED), "measured roof")] * bool(analysis.run.ceilings)
-    keys += [(Line2D([], [], **DATASHEET), "datasheet")] * any(roof.datasheet for roof in slopes + flats)
+    keys: list[tuple[Artist, str]] = [(Line2D([], [], **MEASURED), "measured roof")] if analysis.run.ceilings else []
+    keys += [(Line2D([], [], **DATASHEET), "datasheet")] if any(roof.datasheet for roof in slopes + flats) else []
     return figure, axes, keys
 
 

@@ -56,5 +56,5 @@ def lines(analysis: Analysis, rows: pd.DataFrame, along: str | None) -> Iterator
         named = [str(value) for value in values if not pd.isna(value)]
         word_look = WORD_LOOKS[seen.setdefault(repr(named), len(seen)) % len(WORD_LOOKS)]
         look = looks[str(kernel)] | style.by_cache(str(cache)) | word_look
-        label = ", ".join([str(kernel), *named, *[str(cache)] * both_caches])
+        label = ", ".join([str(kernel), *named, *([str(cache)] if both_caches else [])])
         yield Series(str(kernel), str(cache), label, look, group.sort_values(along) if along else group)

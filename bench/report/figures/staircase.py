@@ -38,7 +38,7 @@ def draw(analysis: Analysis) -> Plot | None:
             *axes.plot(dense / wave, textbook, c=style.GREY, lw=1, ls="--", zorder=1),
         ]
         step = staircase.model.time_us(wave + 1) / model.time_us(wave) - 1
-        name = short(result.kernel, 20) + ", warm" * (result.cache == "warm")
+        name = short(result.kernel, 20) + (", warm" if result.cache == "warm" else "")
         axes.set_title(f"{name}, {result.launches[0].threads} threads\nblock {wave + 1:,} costs {step:.0%}")
         axes.set(xlabel="waves", ylabel="µs", xlim=(0, None), ylim=(0, None))
     labels = ["measured", "fitted to these", "model", "textbook: ceil(waves)"]
