@@ -60,7 +60,7 @@ def start_and_run(
     """The workers start first, so that they load while this process does."""
     from bench.runner.supervisor import supervising
 
-    with supervising(targets) as supervisors:
+    with supervising(targets, young=True) as supervisors:
         if watch:
             from bench.cli.watch import watch_and_present
 

@@ -8,8 +8,8 @@ from pathlib import Path
 
 from bench.devices.choice import Target
 from bench.errors import BenchError
-from bench.runner.processes import worker_environment
 from bench.runner.supervisor import Supervisor
+from bench.runner.worker.environment import worker_environment
 
 # By process, since a fork must not use its parent's, and by device. Each is with what it has inherited.
 _resting: dict[tuple[int, str], tuple[Supervisor, object]] = {}

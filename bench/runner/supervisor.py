@@ -1,121 +1,33 @@
 """Keeps a worker alive, and turns its death or its silence into one point's failure."""
 
-import os
-import pickle
 import signal
-import subprocess
-import time
-from collections.abc import Iterable, Iterator, Mapping
+import threading
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from multiprocessing import Pipe
 from typing import Self
 
 from bench.compiler.sources import stamp_of
-from bench.devices.choice import Target
+from bench.devices.choice import Target, driver_initialised
 from bench.devices.profilers import profiler
-from bench.engine.task import FileRead, Outcome, Task
+from bench.engine.task import Outcome, Task
 from bench.errors import BenchError
 from bench.model.records import Conditions
-from bench.model.status import Status
-from bench.runner.activity import Activity
-from bench.runner.processes import ForkServer, Tool, kill_group, spawn_worker, worker_environment
-
-# For starting, filling inputs and making a reference: none of that counts against a point's own timeout.
-PREPARATION_LIMIT_S = 900
-EXIT_LIMIT_S = 30
-POLL_S = 0.05
-AHEAD_BYTES = 2**15
-SIGNAL_CAUSES = {
-    signal.SIGSEGV: "an illegal address",
-    signal.SIGBUS: "an illegal address",
-    signal.SIGFPE: "an integer division by zero",
-    signal.SIGABRT: "a failed assert or an abort",
-    signal.SIGKILL: "perhaps the host ran out of memory",
-}
-
-
-class Worker:
-    """The supervisor's end of one worker process."""
-
-    def __init__(
-        self, target: Target, environment: Mapping[str, str], tool: Tool | None, server: ForkServer | None
-    ) -> None:
-        self.connection, theirs = Pipe()
-        lifeline, self._lifeline = os.pipe()
-        self.activity = Activity()
-        self.reads: list[FileRead] = []
-        descriptors = (theirs.fileno(), lifeline, self.activity.descriptor)
-        forked = server.fork(descriptors) if server else None
-        self.process = forked or spawn_worker(descriptors, environment, tool)
-        theirs.close()
-        os.close(lifeline)
-        os.close(self.activity.descriptor)
-        with suppress(ConnectionError):  # Waiting for its answer will show why it has ended.
-            self.connection.send((target, environment))
-
-    def send_ahead(self, task: Task) -> bool:
-        """Only what fits the connection's buffer, since the worker may hang and never read it."""
-        data = pickle.dumps(task)
-        with suppress(ConnectionError):  # Waiting for the task before it will show why the worker has ended.
-            if len(data) <= AHEAD_BYTES:
-                self.connection.send_bytes(data)
-                return True
-        return False
-
-    def answer(self, timeout_s: float) -> object:
-        """Its next answer, or None if there is none in time. Raises EOFError if it has ended."""
-        deadline = time.monotonic() + timeout_s
-        while time.monotonic() < deadline:
-            if not self.connection.poll(POLL_S):
-                # A tool's helpers may keep the connection open.
-                if self.process.poll() is not None and not self.connection.poll():
-                    raise EOFError
-                continue
-            match message := self.connection.recv():
-                case FileRead(path, digest=None):
-                    self.reads[:] = [read for read in self.reads if read.path != path]
-                case FileRead():
-                    self.reads.append(message)
-                case BenchError():
-                    raise message
-                case _:
-                    return message
-        return None
-
-    def stop(self, gently: bool) -> None:
-        """A gentle stop lets a profiler write out what it has."""
-        if gently:
-            with suppress(OSError):
-                self.connection.send("exit")
-            with suppress(subprocess.TimeoutExpired):
-                self.process.wait(PREPARATION_LIMIT_S)
-        kill_group(self.process.pid)
-        os.close(self._lifeline)
-        with suppress(subprocess.TimeoutExpired):
-            self.process.wait(EXIT_LIMIT_S)
-        self.connection.close()
-
-    def lost(self, status: Status, cause: str) -> Outcome:
-        """Names the inputs that the kernel was running on, unless they were the declared ones."""
-        return Outcome(status, "; ".join(filter(None, [cause, self.activity.read()[2]])))
-
-    def cause_of_death(self) -> str:
-        code = self.process.wait()
-        if code >= 0:
-            return f"the worker exited with code {code}"
-        name = signal.Signals(-code)
-        return f"the worker died of {name.name}" + (f": {SIGNAL_CAUSES[name]}" if name in SIGNAL_CAUSES else "")
+from bench.runner.worker.environment import worker_environment
+from bench.runner.worker.handle import EXIT_LIMIT_S, POLL_S, PREPARATION_LIMIT_S, Worker
+from bench.runner.worker.processes import ForkServer, Tool
 
 
 class Supervisor:
     """An Executor. Its worker starts at once, so that it loads while the caller does something else."""
 
-    def __init__(self, target: Target, tool: Tool | None = None) -> None:
+    def __init__(self, target: Target, tool: Tool | None = None, young: bool = False) -> None:
+        """`young` says that this process has done little but start, so that a fork of it may be the first worker."""
+        clone = young and not (tool or profiler() or driver_initialised()) and threading.active_count() == 1
         self.target = target
         self._tool = tool
         self._environment = worker_environment(target)
         self._server: ForkServer | None = None
-        self._worker: Worker | None = Worker(target, self._environment, tool, None)
+        self._worker: Worker | None = Worker(target, self._environment, tool, None, clone)
         self._conditions: Conditions | None = None
         self._ahead: Task | None = None
         self._resting = False
@@ -248,6 +160,6 @@ def _needs_torch(task: Task) -> bool:
 
 
 @contextmanager
-def supervising(targets: Iterable[Target]) -> Iterator[list[Supervisor]]:
+def supervising(targets: Sequence[Target], young: bool = False) -> Iterator[list[Supervisor]]:
     with ExitStack() as stack:
-        yield [stack.enter_context(Supervisor(target)) for target in targets]
+        yield [stack.enter_context(Supervisor(target, young=young and len(targets) == 1)) for target in targets]

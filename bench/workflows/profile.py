@@ -13,11 +13,11 @@ from bench.model.records import Profile, Result, SeenKernel
 from bench.model.space import Space
 from bench.nsight import ncu, nsys, tools
 from bench.runner.options import Options
-from bench.runner.processes import Tool
 from bench.runner.progress import Observer, Progress, quietly
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
+from bench.runner.worker.processes import Tool
 from bench.store.writer import open_run
 from bench.workflows.run import load_suites, space_on
 

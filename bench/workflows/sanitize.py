@@ -12,10 +12,10 @@ from bench.model.status import Status
 from bench.nsight import sanitizer
 from bench.nsight.sanitizer import Fault
 from bench.runner.options import Options, chosen_points
-from bench.runner.processes import Tool
 from bench.runner.progress import Observer, Progress, quietly
 from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
+from bench.runner.worker.processes import Tool
 from bench.suites.yaml.load import load_suite
 from bench.workflows.run import space_on
 

@@ -20,7 +20,7 @@ with compiling_in_forks():
 
 def test_each_use_is_one_that_numpy_takes_too():
     results = [use() for use in first_uses(np)]
-    assert {result.shape for result in results if result is not None} == {(2,)}
+    assert {result.shape for result in results if result is not None} == {(2,), ()}
 
 
 @pytest.mark.gpu

@@ -28,6 +28,7 @@ SECRET_KERNEL = """
 import os, pathlib, subprocess
 pathlib.Path("seen").write_text(os.environ["MY_TOKEN"][::-1])
 subprocess.run(["true"])
+subprocess.run(["true"], env=os.environ)
 def k(y): y[:] = 1
 """
 

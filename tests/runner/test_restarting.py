@@ -116,3 +116,23 @@ def test_a_task_that_was_sent_ahead_survives_a_crash_and_may_be_abandoned(emulat
     outcomes = [emulator.supervisor.run(tasks[now], tasks[then]) for now, then in asked]
     assert [outcome.verified for outcome in outcomes] == [True, False, True, True, True]
     emulator.assert_right(*emulator.results(suite, ["n=1"]))
+
+
+def test_a_worker_that_is_a_fork_of_its_command_is_like_any_other(command, write):
+    write("s.yaml", SUITE + "sweep: {n: [1, 2]}")
+    write(
+        "k.py",
+        """
+        import os, sys
+        def k(n, y):
+            alone = os.getpgid(0) == os.getpid()
+            print("said", os.environ.get("CUDA_LAUNCH_BLOCKING"), alone, os.read(0, 9), flush=True)
+            os.abort()
+        """,
+    )
+    done = command("check", "s.yaml", "--no-report", env={"CUDA_LAUNCH_BLOCKING": "1"}, input="typed")
+    assert (done.stderr.count("said None True b''"), "said" in done.stdout, "SIGABRT" in done.stdout) == (
+        2,
+        False,
+        True,
+    )

@@ -182,3 +182,20 @@ def test_a_failure_is_tried_again_and_so_is_a_point_from_another_compiler(resume
     records[1]["versions"]["nvrtc"] = "12.0"
     resume.path.write_text("".join(json.dumps(record) + "\n" for record in records))
     assert resume() == 2
+
+
+@pytest.mark.torch
+@pytest.mark.gpu
+def test_the_caches_of_triton_and_cupy_are_not_a_points_files(gpu, root, tmp_path):
+    resume = Resumed(gpu, tmp_path)
+    resume.suite = root / "examples/square/square.yaml"
+    assert (resume("kernel=triton,cupy") > 0, resume(), all(resume.passing)) == (True, 0, True)
+    names = {name for result in load_run(resume.path).results for name in result.code_files or ()}
+    assert ("package:triton" in names, [name for name in names if not name.startswith("package:")]) == (True, [])
+
+
+@pytest.mark.torch
+def test_pytorch_counts_as_one_package(command, write, tmp_path):
+    write("k.py", "import torch\ndef k(y): y.fill_(1)")
+    command("check", write("s.yaml", CALLED), "--out", "r.jsonl", "--no-report")
+    assert list(load_run(tmp_path / "r.jsonl").results[0].code_files) == ["package:torch"]

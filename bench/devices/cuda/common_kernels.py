@@ -48,6 +48,7 @@ def first_uses(xp: Any) -> list[Callable[[], object]]:
         lambda: ~mask,
         # The probes of the card's ceilings, which count in integers.
         lambda: xp.arange(2),
+        lambda: xp.asarray(1),
         lambda: assign(word, whole),
         lambda: assign(word, whole[:1]),
         lambda: assign(signed, whole[:1]),

@@ -17,7 +17,7 @@ from cuda.bindings import driver as cu
 
 from bench.compiler import toolkit
 from bench.compiler.binary import Binary
-from bench.compiler.cache import digest
+from bench.compiler.cache import cached, digest
 from bench.devices.cuda import monitor
 from bench.devices.cuda.common_kernels import compiling_in_forks, first_uses
 from bench.devices.cuda.driver import CudaKernel, CudaModule, check
@@ -103,15 +103,19 @@ class CudaDevice:
             with suppress(Exception), self._card, self._stream:
                 first_use()
 
+        def compile_all(_: Path) -> None:
+            with self._card, self._stream, ThreadPoolExecutor(cores) as pool:
+                first, *others = first_uses(cupy)
+                pool.submit(use, lambda: self._support)
+                use(first)  # CuPy sets itself up, which the others would each do again.
+                with suppress(AttributeError), compiling_in_forks():
+                    list(pool.map(use, others))
+
         # A profiler's user did not ask to see these.
-        if profiler() or (cores := len(os.sched_getaffinity(0))) < PRELOADING_CORES:
-            return
-        with self._card, self._stream, ThreadPoolExecutor(cores) as pool:
-            first, *others = first_uses(cupy)
-            pool.submit(use, lambda: self._support)
-            use(first)  # CuPy sets itself up, which the others would each do again.
-            with suppress(AttributeError), compiling_in_forks():
-                list(pool.map(use, others))
+        if not profiler() and (cores := len(os.sched_getaffinity(0))) >= PRELOADING_CORES:
+            # The kernels are in CuPy's own cache. Ours only notes that they have been put there.
+            key = digest(cupy.__version__, toolkit.nvrtc_version(), self.gpu.arch, os.environ.get("CUPY_CACHE_DIR"))
+            cached("preloaded", key, compile_all)
 
     def trim(self, everything: bool = False) -> None:
         """A sweep of growing sizes would otherwise fill the card with pooled blocks that are too small to reuse."""

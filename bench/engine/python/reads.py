@@ -13,6 +13,7 @@ from bench.compiler.sources import file_digest, stamp_of
 from bench.devices.frameworks import OPTIONAL
 from bench.engine.python.namespaces import FRAMEWORKS, USER_MODULE, namespaces
 from bench.engine.python.packages import package_digest, package_file, package_of
+from bench.engine.python.settings import Settings
 from bench.engine.task import FileRead
 from bench.model.point import Point
 
@@ -113,6 +114,8 @@ def _libraries_below_user_code(frame: FrameType) -> list[str] | None:
     libraries: list[str] = []
     for name, file in _callers(frame):
         package = name.partition(".")[0]
+        if name == Settings.__module__:  # Its import hook stands between a user's `import torch` and importlib.
+            continue
         if package == "bench":
             return None
         # A user's file may itself be installed, as the bundled ones are.

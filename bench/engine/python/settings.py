@@ -88,7 +88,7 @@ def _process_settings(_: Any) -> dict[str, Setting]:
     def set_environment(wanted: dict[str, str]) -> None:
         for name in os.environ.keys() - wanted.keys():
             del os.environ[name]
-        os.environ.update(wanted)
+        os.environ.update(wanted.items() - os.environ.items())
 
     return {
         "environment": Setting(os.environ.copy, set_environment),

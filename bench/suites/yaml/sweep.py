@@ -37,7 +37,7 @@ class Part:
     def own(self, plan: KernelPlan) -> Product:
         """The rows that can make a difference to a kernel."""
         named = self.product.at({"kernel": plan.name})
-        return named.only([*self.depends[plan], *self.filtered[plan]])
+        return named.only([*self.depends[plan], *self.filtered[plan], "kernel"])
 
     def uses(self, axis: str) -> bool:
         return any(axis in names for names in self.depends.values())

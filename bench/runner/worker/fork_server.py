@@ -9,8 +9,8 @@ import warnings
 from contextlib import suppress
 
 from bench.devices.choice import driver_initialised, driver_installed
-from bench.runner import worker
-from bench.runner.processes import NUMBER, die_with_supervisor
+from bench.runner.worker.main import main as run_worker
+from bench.runner.worker.processes import NUMBER, die_with_supervisor
 
 WORKER_DESCRIPTORS = 3
 
@@ -18,7 +18,11 @@ WORKER_DESCRIPTORS = 3
 def main() -> None:
     descriptor, lifeline = map(int, sys.argv[1:])
     die_with_supervisor(lifeline)
-    for module in ("torch", "bench.runner.serving", *(["bench.devices.cuda.device"] if driver_installed() else [])):
+    for module in (
+        "torch",
+        "bench.runner.worker.serving",
+        *(["bench.devices.cuda.device"] if driver_installed() else []),
+    ):
         with suppress(Exception):  # A worker will meet the same error, and report it.
             importlib.import_module(module)
     if driver_initialised():
@@ -31,7 +35,7 @@ def main() -> None:
                 pid = os.fork()
             if not pid:
                 channel.close()
-                worker.main(*descriptors)
+                run_worker(*descriptors)
                 return
             os.setpgid(pid, pid)
             for each in descriptors:

@@ -14,7 +14,7 @@ from bench.engine.engine import Engine
 from bench.engine.nvtx_ranges import nvtx_range
 from bench.engine.python.reads import Reads
 from bench.engine.task import Task
-from bench.runner.activity import Activity
+from bench.runner.worker.activity import Activity
 
 # A resting worker still holds a context, which other programs would take for a user of the GPU.
 REST_LIMIT_S = 300

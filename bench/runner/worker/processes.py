@@ -1,30 +1,28 @@
 """Starting and ending the processes that a supervisor keeps: workers, and the server that forks them."""
 
 import fcntl
+import gc
+import importlib
+import multiprocessing
 import os
-import re
 import signal
 import socket
 import struct
 import subprocess
+import sys
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench.children import python_path, spawn
-from bench.devices.choice import Target
+from bench.children import STDERR, spawn
+from bench.runner.worker.environment import shown_to_tools
 
-WORKER = "bench.runner.worker"
+WORKER = "bench.runner.worker.main"
+STDIN, STDOUT = 0, 1
+# Python's defaults, which the command line changes.
+SWITCH_INTERVAL_S, GC_THRESHOLD = 0.005, 700
 NUMBER = struct.Struct("i")
-# Blocking launches would put the host inside every sample. The others would change what fp32 and TF32 mean.
-IGNORED_VARIABLES = ("CUDA_LAUNCH_BLOCKING", "CUPY_TF32", "NVIDIA_TF32_OVERRIDE", "TORCH_ALLOW_TF32_CUBLAS_OVERRIDE")
-# All that it takes to start Python and to open a GPU. NVIDIA's tools copy the environment into their reports.
-SHOWN_TO_TOOLS = re.compile(
-    r"PATH|HOME|TMPDIR|LANG|LC_ALL|LC_CTYPE|CONDA_PREFIX|XDG_CACHE_HOME|BENCH_CACHE|LD_(LIBRARY_PATH|PRELOAD)"
-    r"|PYTHON(PATH|HOME|USERBASE|NOUSERSITE|UTF8|DONTWRITEBYTECODE|PYCACHEPREFIX)|CUPY_(CACHE_DIR|NVRTC_USE_PCH)"
-    r"|CUDA_(HOME|PATH|VISIBLE_DEVICES|DEVICE_ORDER|DEVICE_MAX_CONNECTIONS|MODULE_LOADING|CACHE_PATH|MPS_PIPE_DIRECTORY)"
-)
 
 
 @dataclass(frozen=True)
@@ -35,22 +33,13 @@ class Tool:
     log: Path | None = None
 
 
-def worker_environment(target: Target) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name not in IGNORED_VARIABLES}
-    # Precompiled headers halve the time of the dozens of small kernels that CuPy builds on a first run.
-    environment = {"CUPY_NVRTC_USE_PCH": "1"} | inherited | python_path()
-    if target.emulated:
-        environment["CUDA_VISIBLE_DEVICES"] = ""  # A callable must not hand the emulator's arrays to a real GPU.
-    return environment
-
-
 def spawn_worker(
     descriptors: Sequence[int], environment: Mapping[str, str], tool: Tool | None
 ) -> subprocess.Popen[bytes]:
     """What kernels print is not data, so it goes to standard error."""
     if not tool:
         return spawn(WORKER, descriptors, environment)
-    shown = {name: value for name, value in environment.items() if SHOWN_TO_TOOLS.fullmatch(name)}
+    shown = shown_to_tools(environment)
     if not tool.log:
         return spawn(WORKER, descriptors, shown, tool.command)
     with tool.log.open("ab") as log:
@@ -67,6 +56,45 @@ def die_with_supervisor(lifeline: int) -> None:
 def kill_group(pid: int) -> None:
     with suppress(ProcessLookupError):
         os.killpg(pid, signal.SIGKILL)
+
+
+class Clone:
+    """A worker that is a fork of this process, with as much of Popen's interface as a supervisor needs.
+
+    It saves starting Python and importing the model again. This process must be young: no threads, and no CUDA.
+    """
+
+    def __init__(self, descriptors: Sequence[int], environment: Mapping[str, str], parents: Sequence[int]) -> None:
+        """`parents` are the other ends of the descriptors, which the worker must not hold."""
+        self._process = multiprocessing.get_context("fork").Process(
+            target=_as_worker, args=(descriptors, environment, parents)
+        )
+        self._process.start()
+        assert self._process.pid
+        self.pid = self._process.pid
+        os.setpgid(self.pid, self.pid)
+
+    def poll(self) -> int | None:
+        return self._process.exitcode
+
+    def wait(self, timeout: float | None = None) -> int:
+        self._process.join(timeout)
+        if (code := self._process.exitcode) is None:
+            raise subprocess.TimeoutExpired("worker", timeout or 0)
+        return code
+
+
+def _as_worker(descriptors: Sequence[int], environment: Mapping[str, str], parents: Sequence[int]) -> None:
+    """Become what `spawn_worker` would have started."""
+    for descriptor in parents:
+        os.close(descriptor)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), STDIN)
+    os.dup2(STDERR, STDOUT)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.setswitchinterval(SWITCH_INTERVAL_S)
+    gc.set_threshold(GC_THRESHOLD)
+    importlib.import_module(WORKER).main(*descriptors)
 
 
 class Forked:
@@ -100,7 +128,7 @@ class ForkServer:
         self._channel, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         with theirs:
-            self._process = spawn("bench.runner.fork_server", (theirs.fileno(), lifeline), environment)
+            self._process = spawn("bench.runner.worker.fork_server", (theirs.fileno(), lifeline), environment)
         os.close(lifeline)
 
     def fork(self, descriptors: Sequence[int]) -> Forked | None:

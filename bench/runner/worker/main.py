@@ -8,8 +8,9 @@ from multiprocessing.connection import Connection
 
 from bench.devices.choice import open_device, start_context
 from bench.errors import BenchError
-from bench.runner.activity import Activity
-from bench.runner.processes import die_with_supervisor
+from bench.runner.worker.activity import Activity
+from bench.runner.worker.environment import restore_for_python
+from bench.runner.worker.processes import die_with_supervisor
 
 
 def main(channel: int, lifeline: int, shared: int) -> None:
@@ -22,14 +23,13 @@ def main(channel: int, lifeline: int, shared: int) -> None:
         start_context(target)
         # Imports make many objects and no garbage.
         gc.disable()
-        from bench.runner.serving import serve
+        from bench.runner.worker.serving import serve
 
         try:
             device = open_device(target)
             gc.freeze()
             gc.enable()
-            # Under a tool, the process has started with only a few of these.
-            os.environ.update(environment | os.environ)
+            restore_for_python(environment)
             serve(device, connection, Activity(shared))
         except BenchError as error:
             connection.send(error)
