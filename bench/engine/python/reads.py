@@ -18,8 +18,8 @@ from bench.engine.task import FileRead
 from bench.model.point import Point
 
 EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
-# What these read on a user's behalf are their own caches and tools.
-COMPILERS = ("triton", "numba", "cuda", "cupy.cuda", "cupy._environment", "torch._", "torch.utils._", "tempfile")
+# Modules, by the start of their names, that read only their own caches and tools, or source lines for a traceback.
+NOT_INPUTS = ("triton", "numba", "cuda", "cupy.cuda", "cupy._env", "torch._", "torch.utils._", "tempfile", "linecache")
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/lib/", "/usr/lib/", "/usr/share/")
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
@@ -78,7 +78,7 @@ class Reads:
         elif importing:
             if not writing and FRAMEWORKS.isdisjoint(name.partition(".")[0] for name in libraries):
                 self._note_module(path)
-        elif not any(name.startswith(COMPILERS) for name in libraries):
+        elif not any(name.startswith(NOT_INPUTS) for name in libraries):
             self._note_data(path, writing)
 
     def _note_module(self, path: Path) -> None:
