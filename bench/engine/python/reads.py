@@ -2,6 +2,7 @@
 
 import importlib.util
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -18,8 +19,11 @@ from bench.engine.task import FileRead
 from bench.model.point import Point
 
 EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
-# Modules, by the start of their names, that read only their own caches and tools, or source lines for a traceback.
-NOT_INPUTS = ("triton", "numba", "cuda", "cupy.cuda", "cupy._env", "torch._", "torch.utils._", "tempfile", "linecache")
+# Modules that read only their own caches and tools, or source lines for a traceback. So does a library as it loads.
+NOT_INPUTS = re.compile(
+    r"(triton|numba|cuda|cupy\.cuda|cupy\._environment|tempfile|linecache|importlib\.metadata)\b"
+    r"|torch\.(utils\.)?_|importlib$"
+)
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/lib/", "/usr/lib/", "/usr/share/")
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
@@ -70,15 +74,14 @@ class Reads:
     def _opened(self, path: Path, writing: bool, frame: FrameType) -> None:
         if (libraries := _libraries_below_user_code(frame)) is None or str(path).startswith(SYSTEM_FOLDERS):
             return
-        importing = bool(libraries) and libraries[0].startswith("importlib")
-        libraries = [name for name in libraries if not name.startswith("importlib")]
+        importing = libraries[:1] == ["importlib"]
         if (package := package_of(str(path))) is not None:
-            if package and importing and not libraries:
+            if package and set(libraries) == {"importlib"}:
                 self._note_package(package)
         elif importing:
             if not writing and FRAMEWORKS.isdisjoint(name.partition(".")[0] for name in libraries):
                 self._note_module(path)
-        elif not any(name.startswith(NOT_INPUTS) for name in libraries):
+        elif not any(map(NOT_INPUTS.match, libraries)):
             self._note_data(path, writing)
 
     def _note_module(self, path: Path) -> None:
