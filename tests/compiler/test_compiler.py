@@ -2,7 +2,7 @@ import codecs
 
 import pytest
 
-from bench.compiler import toolkit
+from bench.compiler import backends, toolkit
 from bench.compiler.build import compile_variant
 from bench.compiler.cache import digest
 from bench.compiler.header_cache import cached_build
@@ -158,6 +158,18 @@ def test_a_header_in_the_current_folder_does_not_hide_the_one_beside_the_source(
     assert (
         str(build(write("k.cu", '#include "h.cuh"\n__global__ void k(Number*) {}')).signature.parameters[0]) == "int*"
     )
+
+
+def test_nvrtc_may_crash_or_be_killed(write, monkeypatch):
+    """Each macro doubles the last, so this never finishes, and its process is ended at the limit."""
+    endless = "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(60)) + "#define M0\nM60"
+    monkeypatch.setattr(backends, "COMPILE_LIMIT_S", 1)
+    with pytest.raises(PointError, match=r"NVRTC crashed on k\.cu, or did not finish"):
+        build(write("k.cu", endless), compiler="nvrtc")
+    monkeypatch.undo()
+    (server := backends.NVRTC._running[0]).kill()
+    server.wait()
+    assert build(write("k.cu", "__global__ void k() {}")).resources.compiler == "nvrtc"
 
 
 def test_resources(write):

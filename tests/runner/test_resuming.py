@@ -2,6 +2,7 @@
 
 import json
 import os
+import subprocess
 import sys
 
 import numpy as np
@@ -199,3 +200,22 @@ def test_pytorch_counts_as_one_package(command, write, tmp_path):
     write("k.py", "import torch\ndef k(y): y.fill_(1)")
     command("check", write("s.yaml", CALLED), "--out", "r.jsonl", "--no-report")
     assert list(load_run(tmp_path / "r.jsonl").results[0].code_files) == ["package:torch"]
+
+
+@pytest.mark.parametrize(
+    "load",
+    [
+        "import ctypes\nctypes.CDLL(%s)",
+        pytest.param("import torch\ntorch.ops.load_library(%s)", marks=pytest.mark.torch),
+    ],
+)
+def test_a_rebuilt_native_library(resume, write, tmp_path, load):
+    def build(value):
+        subprocess.run(["g++", "-shared", write("v.cpp", f"int v = {value};"), "-o", tmp_path / "v.so"], check=True)
+
+    write("s.yaml", CALLED)
+    write("k.py", load % repr(str(tmp_path / "v.so")) + "\ndef k(y): y[:] = 1")
+    build(1)
+    assert (resume(), resume()) == (1, 0)
+    build(2)
+    assert resume() == 1

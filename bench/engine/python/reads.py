@@ -22,7 +22,7 @@ EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
 # Modules that read only their own caches and tools, or source lines for a traceback. So does a library as it loads.
 NOT_INPUTS = re.compile(
     r"(triton|numba|cuda|cupy\.cuda|cupy\._environment|tempfile|linecache|importlib\.metadata)\b"
-    r"|torch\.(utils\.)?_|importlib$"
+    r"|torch\._(?!ops)|torch\.utils\._(?!cpp)|importlib$"
 )
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/lib/", "/usr/lib/", "/usr/share/")
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
@@ -81,7 +81,7 @@ class Reads:
         elif importing:
             if not writing and FRAMEWORKS.isdisjoint(name.partition(".")[0] for name in libraries):
                 self._note_module(path)
-        elif not any(map(NOT_INPUTS.match, libraries)):
+        elif not any(map(NOT_INPUTS.match, libraries)) and not _is_built_by_torch(path):
             self._note_data(path, writing)
 
     def _note_module(self, path: Path) -> None:
@@ -126,6 +126,12 @@ def _libraries_below_user_code(frame: FrameType) -> list[str] | None:
             return libraries
         libraries.append("importlib" if file.startswith("<frozen importlib") else name)
     return None
+
+
+def _is_built_by_torch(path: Path) -> bool:
+    """An extension's sources are inputs. What is in its build folder only follows from them."""
+    chosen = os.environ.get("TORCH_EXTENSIONS_DIR")
+    return path.is_relative_to(Path(chosen).absolute()) if chosen else "torch_extensions" in path.parts
 
 
 def _callers(frame: FrameType | None) -> Iterator[tuple[str, str]]:
