@@ -24,7 +24,7 @@ NOT_INPUTS = re.compile(
     r"(triton|numba|cuda|cupy\.cuda|cupy\._environment|tempfile|linecache|importlib\.metadata)\b"
     r"|torch\._(?!ops)|torch\.utils\._(?!cpp)|importlib$"
 )
-SYSTEM_FOLDERS = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/lib/", "/usr/lib/", "/usr/share/")
+SYSTEM_FOLDERS = ("/proc/", "/sys/", "/etc/", "/lib/", "/usr/lib/", "/usr/share/")
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
 
