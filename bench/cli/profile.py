@@ -5,6 +5,11 @@ import typer
 
 from bench.cli.options import Index, NoReport, Out, Points, Settings, Suite
 
+NOT_KEPT = (
+    "The capture was not kept: nsys copies the environments of your other processes into it, and neither setpriv nor "
+    "unshare could prevent that here. For a timeline, run `nsys profile --cuda-graph-trace=node bench run SUITE`."
+)
+
 
 class Tool(StrEnum):
     ncu = "ncu"
@@ -32,5 +37,5 @@ def profile(
         path, reports = profile_suite(suite, tool.value, target, options, observe)
     passed = present(suite, path, target, options, not no_report)
     for report in reports:
-        say(f"Capture: {report}")
+        say(f"Capture: {report}" if report else NOT_KEPT)
     raise typer.Exit(0 if passed else 1)

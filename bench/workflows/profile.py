@@ -12,6 +12,7 @@ from bench.model.point import Point
 from bench.model.records import Profile, Result, SeenKernel
 from bench.model.space import Space
 from bench.nsight import ncu, nsys, tools
+from bench.nsight.isolation import isolating_prefix
 from bench.runner.options import Options
 from bench.runner.progress import Observer, Progress, quietly
 from bench.runner.recording import recording
@@ -24,14 +25,15 @@ from bench.workflows.run import load_suites, space_on
 
 def profile_suite(
     suite: str, tool: str, target: Target, options: Options, observe: Observer = quietly
-) -> tuple[Path, list[Path]]:
-    """The run file, whose times come from the pass with no profiler; and the tool's own reports."""
+) -> tuple[Path, list[Path | None]]:
+    """The run file, whose times come from the pass with no profiler; and the tool's reports, where they are kept."""
     tools.find(tool)
     with Supervisor(target) as supervisor:
         space = space_on(supervisor, *load_suites([suite], options))
         with Runner(supervisor) as runner, recording(runner, space, options, observe) as opened:
             timed = [(each.point, each.result) for each in opened.sweep() if each.result.status == "ok"]
-    path, reports = opened.path, []
+    path = opened.path
+    reports: list[Path | None] = []
     # ncu flushes the caches for all the kernels of a capture or for none.
     groups: dict[bool, list[tuple[Point, Result]]] = {}
     for point, result in timed:
@@ -39,13 +41,12 @@ def profile_suite(
     for warm, waiting in sorted(groups.items()):
         names = _report_names(path, warm, ncu.SUFFIX if tool == "ncu" else nsys.SUFFIX)
         while waiting:
-            reports.append(report := next(names))
-            points = [point for point, _ in waiting]
-            count, seen = capture(space, points, tool, target, report, observe)
+            report = next(names)
+            count, seen = capture(space, [point for point, _ in waiting], tool, target, report, observe)
+            reports.append(report if report.exists() else None)
             if not seen:
                 raise BenchError(
-                    f"{report} holds none of the suite's kernels. Is {tool} as new as the driver? "
-                    f"The times are in {path}."
+                    f"{tool} saw none of the suite's kernels. Is it as new as the driver? The times are in {path}."
                 )
             with open_run(path, resume=True) as writer:
                 writer.begin(None)
@@ -59,12 +60,20 @@ def profile_suite(
 def capture(
     space: Space, points: Sequence[Point], tool: str, target: Target, report: Path, observe: Observer = quietly
 ) -> tuple[int, dict[str, list[SeenKernel]]]:
-    """How many points were run, and each one's kernels by its id. A crash ends the tool, and so the report."""
-    command = ncu.command(report, cold=points[0].timing.cache == "cold") if tool == "ncu" else nsys.command(report)
+    """How many points were run, and each one's kernels by its id. A crash ends the tool, and so the report.
+
+    A report that might hold a secret is written only to a private folder, and deleted once it has been read.
+    """
     report.unlink(missing_ok=True)
     count = 0
     with tempfile.TemporaryDirectory() as scratch:
         log = Path(scratch, "log")
+        if tool == "ncu":
+            command = ncu.command(report, cold=points[0].timing.cache == "cold")
+        elif prefix := isolating_prefix():
+            command = [*prefix, *nsys.command(report)]
+        else:
+            command = nsys.command(report := Path(scratch, report.name))
         # If the tool keeps the device from opening, its log says why.
         with suppress(BenchError), Supervisor(target, Tool(command, log)) as supervisor, Runner(supervisor) as runner:
             for count, (_, outcome) in enumerate(runner.outcomes(space, points, "run"), 1):
@@ -72,7 +81,7 @@ def capture(
                 if outcome.status in ("crashed", "timeout"):
                     break
         said = log.read_text(errors="replace")
-    return count, ncu.result(report, said) if tool == "ncu" else nsys.result(report, said)
+        return count, ncu.result(report, said) if tool == "ncu" else nsys.result(report, said)
 
 
 def _report_names(run_file: Path, warm: bool, suffix: str) -> Iterator[Path]:

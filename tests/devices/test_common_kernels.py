@@ -2,25 +2,17 @@ import os
 import subprocess
 import sys
 
-import numpy as np
 import pytest
-
-from bench.devices.cuda.common_kernels import first_uses
 
 PROGRAM = """
 import cupy
 from bench.compiler.backends import NVRTC
 from bench.devices.cuda.common_kernels import compiling_in_forks, first_uses
 with compiling_in_forks():
-    for use in first_uses(cupy):
+    for use in first_uses():
         use()
     print((cupy.arange(2.0) * 3.0 + 1.0).tolist(), NVRTC._running is not None)
 """
-
-
-def test_each_use_is_one_that_numpy_takes_too():
-    results = [use() for use in first_uses(np)]
-    assert {result.shape for result in results if result is not None} == {(2,), ()}
 
 
 @pytest.mark.gpu

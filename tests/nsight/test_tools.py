@@ -13,7 +13,7 @@ from bench.devices.choice import Target
 from bench.errors import BenchError
 from bench.hardware.cards import named_gpu
 from bench.model.point import point_id
-from bench.nsight import ncu, nsys, tools
+from bench.nsight import isolation, ncu, nsys, tools
 from bench.store.reader import load_run
 from bench.suites.yaml.load import load_suite
 from bench.suites.yaml.space import YamlSpace
@@ -22,7 +22,8 @@ from bench.workflows.results import analyse
 
 BENCH = [sys.executable, "-m", "bench"]
 EMULATOR = Target(emulated=named_gpu("H100"))
-SECRET = "hunter2-0f9e8d7c"
+# Reports are compressed. This shares no four letters with other text, so it stays whole where it first stands.
+SECRET = "zQ9xK7vW3jM1rB5t"
 SECRET_SUITE = 'arrays: {y: {shape: 8, dtype: float}}\nexpect: {y: 1}\nkernels: {k: {call: "k.py:k"}}'
 SECRET_KERNEL = """
 import os, pathlib, subprocess
@@ -87,16 +88,26 @@ def test_a_tool_that_exits_0_without_a_report(write, tmp_path, monkeypatch, whol
 
 
 @needs("nsys")
-def test_a_secret_reaches_the_users_code_and_not_the_report(write, tmp_path, monkeypatch):
+@pytest.mark.parametrize("prefix", [*isolation.PREFIXES, ("no-such-program",)], ids=lambda prefix: prefix[0])
+def test_a_secret_reaches_the_users_code_and_no_report_that_is_kept(write, tmp_path, monkeypatch, prefix):
     write("k.py", SECRET_KERNEL)
     space = YamlSpace(load_suite(write("s.yaml", SECRET_SUITE)), None)
     monkeypatch.setenv("MY_TOKEN", SECRET)
+    monkeypatch.setattr(isolation, "PREFIXES", [prefix])
     monkeypatch.chdir(tmp_path)
-    capture(space, list(space.points()), "nsys", EMULATOR, report := tmp_path / "r.nsys-rep")
-    assert (tmp_path / "seen").read_text() == SECRET[::-1]
-    with closing(nsys.export(report)) as database:
-        text = "".join(database.iterdump())
-    assert ("PYTHONPATH" in text, SECRET in text, SECRET.encode() in report.read_bytes()) == (True, False, False)
+    # As the user's shell would, this has the secret too.
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE):
+        count, _ = capture(space, list(space.points()), "nsys", EMULATOR, report := tmp_path / "r.nsys-rep")
+    assert (count, (tmp_path / "seen").read_text()) == (1, SECRET[::-1])
+    assert report.exists() == bool(isolation.isolating_prefix())
+    assert [file.name for file in tmp_path.iterdir() if file.is_file() and SECRET.encode() in file.read_bytes()] == []
+
+
+@needs("nsys")
+def test_left_alone_nsys_takes_a_secret_from_another_process(tmp_path):
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env=os.environ | {"MY_TOKEN": SECRET}):
+        subprocess.run([*nsys.command(report := tmp_path / "r.nsys-rep"), "true"], capture_output=True)
+    assert SECRET.encode() in report.read_bytes()
 
 
 @pytest.mark.gpu

@@ -10,16 +10,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import cupy
 from cupy.cuda import compiler
 
 from bench.compiler.backends import COMPILE_LIMIT_S, NVRTC
 
 
-def first_uses(xp: Any) -> list[Callable[[], object]]:
-    x, single, mask, whole, word, signed = (xp.zeros(2, dtype) for dtype in ("f8", "f4", "?", "i8", "u4", "i4"))
+def first_uses() -> list[Callable[[], object]]:
+    x, single, mask, whole, word, signed = (cupy.zeros(2, dtype) for dtype in ("f8", "f4", "?", "i8", "u4", "i4"))
 
     def assign(target: Any, source: Any) -> None:
         target[:] = source
+
+    def part_of_a_large_array() -> Any:
+        """A slice of an array of over 2 GiB gets kernels with 64-bit indices. Only the slice has memory behind it."""
+        return cupy.ndarray((2**30,), "u4", word.data)[:2]
 
     return [
         # Fills and cases.
@@ -27,12 +32,12 @@ def first_uses(xp: Any) -> list[Callable[[], object]]:
         lambda: x + 1.0,
         lambda: x / 2.0,
         lambda: assign(single, x),
-        lambda: xp.arange(2, dtype="float64"),
-        lambda: xp.floor(x),
-        lambda: xp.exp2(x),
-        lambda: xp.clip(x, 0.0, 1.0),
-        lambda: xp.ascontiguousarray(xp.zeros(4)[::2]),
-        lambda: xp.zeros(2, "uint8").fill(0xFF),
+        lambda: cupy.arange(2, dtype="float64"),
+        lambda: cupy.floor(x),
+        lambda: cupy.exp2(x),
+        lambda: cupy.clip(x, 0.0, 1.0),
+        lambda: cupy.ascontiguousarray(cupy.zeros(4)[::2]),
+        lambda: cupy.zeros(2, "uint8").fill(0xFF),
         # References and their bounds.
         lambda: single.astype("float64"),
         lambda: 1.0 * x,
@@ -41,19 +46,23 @@ def first_uses(xp: Any) -> list[Callable[[], object]]:
         lambda: x - x,
         lambda: x <= 1.0,
         lambda: abs(x),
-        lambda: xp.sqrt(x),
-        lambda: xp.isfinite(x),
-        lambda: xp.fmin(x, 1.0),
-        lambda: xp.where(mask, x, 0.0),
+        lambda: cupy.sqrt(x),
+        lambda: cupy.isfinite(x),
+        lambda: cupy.fmin(x, 1.0),
+        lambda: cupy.where(mask, x, 0.0),
         lambda: ~mask,
         # The probes of the card's ceilings, which count in integers.
-        lambda: xp.arange(2),
-        lambda: xp.asarray(1),
+        lambda: cupy.arange(2),
+        lambda: cupy.asarray(1),
         lambda: assign(word, whole),
         lambda: assign(word, whole[:1]),
         lambda: assign(signed, whole[:1]),
         lambda: word.astype("int64"),
         lambda: word ^ 1,
+        lambda: assign(part_of_a_large_array(), whole),
+        lambda: part_of_a_large_array().astype("int64"),
+        # Loading cuBLAS takes as long as a compilation.
+        lambda: cupy.zeros((2, 2)) @ cupy.zeros((2, 2)),
     ]
 
 

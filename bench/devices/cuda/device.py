@@ -105,7 +105,7 @@ class CudaDevice:
 
         def compile_all(_: Path) -> None:
             with self._card, self._stream, ThreadPoolExecutor(cores) as pool:
-                first, *others = first_uses(cupy)
+                first, *others = first_uses()
                 pool.submit(use, lambda: self._support)
                 use(first)  # CuPy sets itself up, which the others would each do again.
                 with suppress(AttributeError), compiling_in_forks():

@@ -7,6 +7,7 @@ import weakref
 from typing import Any
 
 import cupy
+import numpy as np
 from cuda.bindings import driver as cu
 
 from bench.devices.cuda.driver import check
@@ -52,6 +53,7 @@ class CudaTimer:
         self._support = support
         self._events: list[Any] = []
         self._mhz = cupy.zeros(1, cupy.float64)
+        self._mhz_on_host = np.frombuffer(cupy.cuda.alloc_pinned_memory(self._mhz.nbytes), np.float64, 1)
         self._evictor = cupy.zeros(max(L2_TURNOVERS * gpu.l2_bytes, 16), cupy.uint8)
         self._recent: dict[tuple[Action, bool], tuple[float, float]] = {}
         self._quiet_read_us = math.inf
@@ -122,9 +124,10 @@ class CudaTimer:
                 check(cu.cuEventRecord(pair[1], self._stream))
                 late |= cu.cuEventQuery(pair[0])[0] != cu.CUresult.CUDA_ERROR_NOT_READY
         self._support.launch("spin", 1, CLOCK_PROBE_NS, self._mhz)
+        check(cu.cuMemcpyAsync(self._mhz_on_host.ctypes.data, self._mhz.data.ptr, self._mhz.nbytes, self._stream))
         check(cu.cuStreamSynchronize(self._stream))
         times_us = [1e3 * check(cu.cuEventElapsedTime(start, end)) for start, end in pairs]
-        return Batch(times_us, 1e6 * min(host_s), late, float(self._mhz.get()[0]))
+        return Batch(times_us, 1e6 * min(host_s), late, float(self._mhz_on_host[0]))
 
     def leaves_stream(self, work: Action) -> bool:
         def still_busy() -> bool:
