@@ -12,7 +12,7 @@ from bench.analysis import profiles, tails
 from bench.analysis.roofs import Floor, Roofs, bound_of, impossible_floor
 from bench.hardware import occupancy
 from bench.model.interval import Interval, Limit, rerun_interval
-from bench.model.records import Gpu, Result, Run, Value
+from bench.model.records import Gpu, Result, Run
 
 # Below this share of the card's rated clock, a point counts as throttled.
 THROTTLED = 0.95
@@ -124,7 +124,7 @@ class Analysis:
         def columns(dtypes: dict[str, str]) -> dict[str, Any]:
             return {name: pd.Series([row.get(name) for row in rows], dtype=dtype) for name, dtype in dtypes.items()}
 
-        axes = {column: _axis([r.params.get(axis) for r in results]) for axis, column in self.axes.items()}
+        axes = {column: _axis(axis, results) for axis, column in self.axes.items()}
         return pd.DataFrame(
             columns(LEADING) | axes | columns(TRAILING | (profiles.COLUMNS if self.run.profiles else {}))
         )
@@ -188,8 +188,11 @@ def _int64(count: int | None) -> int | None:
     return count if count is not None and count < 2**63 else None
 
 
-def _axis(values: list[Value | None]) -> "pd.Series[Any]":
-    kinds = {type(value) for value in values if value is not None}
+def _axis(name: str, results: Sequence[Result]) -> "pd.Series[Any]":
+    """An invalid point's value is left out where it would turn the other points' numbers into text or fractions."""
+    having = [result for result in results if name in result.params]
+    kinds = {type(result.params[name]) for result in [r for r in having if r.status != "invalid"] or having}
+    values = [value if type(value := result.params.get(name)) in kinds else None for result in results]
     if kinds == {int} and all(abs(value) < 2**63 for value in values if isinstance(value, int)):
         return pd.Series(values, dtype="Int64")
     return pd.Series(values, dtype="string" if str in kinds else "float64")

@@ -153,7 +153,7 @@ class Runner:
             key=point.key,
             status="skipped",
             flops=point.flops,
-            bytes=point.bytes,
+            bytes=None if point.fault else point.bytes,
             footprint_bytes=point.footprint_bytes,
             host_bytes=point.host_bytes or None,
             unit=point.unit,

@@ -87,3 +87,11 @@ def test_a_mistake_that_only_a_later_point_shows_costs_that_point(command, write
     assert (table.reason[1].startswith("s.yaml:"), phrase in table.reason[1]) == (True, True)
     first = command("check", write("s.yaml", suite + "[2, 3]"), "--no-report", "--out", "first.jsonl")
     assert (first.returncode, phrase in first.stderr, (tmp_path / "first.jsonl").exists()) == (2, True, False)
+
+
+def test_invalid_values_are_points_of_their_own_and_leave_the_axis_a_number(command, write, tmp_path):
+    suite = write("s.yaml", "use: saxpy\nsweep: {kernel: cupy, size: [64, 1/0, 2/0, big, 2.5, 128]}")
+    done = command("check", suite, "--no-report", "--out", "r.jsonl")
+    table = bench.load(tmp_path / "r.jsonl")
+    assert (list(table["size"].dropna()), list(table.status).count("invalid")) == ([64, 128], 4)
+    assert "invalid cupy (size=2/0)" in done.stdout

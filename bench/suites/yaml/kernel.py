@@ -17,7 +17,7 @@ from bench.model.text import Text
 from bench.model.work import Call, Function, Work
 from bench.suites.yaml import launches
 from bench.suites.yaml.fields import FILLS, FillSpec, choose
-from bench.suites.yaml.names import names_in
+from bench.suites.yaml.names import names_in, reachable
 from bench.suites.yaml.schema import SuiteSpec
 from bench.suites.yaml.scope import Scope, tidy
 from bench.suites.yaml.tree import split_commas
@@ -139,7 +139,8 @@ class KernelPlan:
 
     def invalid_point(self, scope: Scope, cache: Cache, fault: str) -> Point:
         """Named as a valid one would be. A param that has no value stands as it was written."""
-        names = sorted(self.names & scope.definitions.keys())
+        uses = {name: definition.names for name, definition in scope.definitions.items()}
+        names = sorted(reachable(self.names, uses) & uses.keys())
         for name in names:
             with suppress(SuiteError):
                 scope.get(name, self.name)
