@@ -55,6 +55,7 @@ class Supervisor:
             self._start()
         elif self._ahead:
             self._finish_ahead()
+            self.refresh()  # That task may have read more.
         elif self._worker and self._resting:
             if isinstance(answer := self._ask(self._worker, "wake"), Conditions):
                 self._conditions = answer
