@@ -29,7 +29,8 @@ SECRET_KERNEL = """
 import os, pathlib, subprocess
 pathlib.Path("seen").write_text(os.environ["MY_TOKEN"][::-1])
 subprocess.run(["true"])
-subprocess.run(["true"], env=os.environ)
+# As Inductor's compilers do, this gets a copy of the environment, and lives for long enough that nsys finds it.
+subprocess.run(["sleep", "2"], env=os.environ.copy())
 def k(y): y[:] = 1
 """
 

@@ -1,6 +1,8 @@
 """Workers that are kept, replaced and forked."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -136,3 +138,20 @@ def test_a_worker_that_is_a_fork_of_its_command_is_like_any_other(command, write
         False,
         True,
     )
+
+
+def test_a_variable_that_a_tool_was_not_shown_is_found_by_name_and_not_passed_on():
+    script = """if True:
+        import os, subprocess
+        from bench.runner.worker.environment import restore_for_python
+        restore_for_python({"HIDDEN": "1", "OTHER": "2"})
+        assert (os.environ["HIDDEN"], os.getenv("HIDDEN"), os.environ.get("ABSENT")) == ("1", "1", None)
+        assert b"HIDDEN" not in subprocess.check_output(["env"]) + subprocess.check_output(["env"], env=os.environ)
+        assert (os.environ.pop("OTHER"), "OTHER" in os.environ) == ("2", False)
+        os.environ["HIDDEN"] = os.environ["HIDDEN"]
+        assert b"HIDDEN=1" in subprocess.check_output(["env"])
+        del os.environ["HIDDEN"]
+        assert "HIDDEN" not in os.environ
+        """
+    done = subprocess.run([sys.executable, "-c", script], cwd=Path(bench.__file__).parents[1], capture_output=True)
+    assert done.returncode == 0, done.stderr

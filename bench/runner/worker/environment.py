@@ -6,6 +6,7 @@ The tools copy the environment into their reports, and it may hold a secret.
 import os
 import re
 from collections.abc import Mapping
+from typing import Any
 
 from bench.children import python_path
 from bench.devices.choice import Target
@@ -33,7 +34,23 @@ def shown_to_tools(environment: Mapping[str, str]) -> dict[str, str]:
 
 
 def restore_for_python(environment: Mapping[str, str]) -> None:
-    """Put the variables that a tool was not shown into os.environ, but not where native code would find them."""
-    for name in environment.keys() - os.environ.keys():
-        os.environ[name] = environment[name]
-        os.unsetenv(name)
+    """Let os.environ give, by name, the variables that a tool was not shown.
+
+    They are not listed, so no copy of it holds them: nsys also reads the environment of each child process.
+    """
+    if not (hidden := {name: value for name, value in environment.items() if name not in os.environ}):
+        return
+
+    class WithHidden(type(os.environ)):  # type: ignore[misc]
+        def __getitem__(self, name: str) -> Any:
+            try:
+                return super().__getitem__(name)
+            except KeyError:
+                return hidden[name]
+
+        def __delitem__(self, name: str) -> None:
+            was_hidden = hidden.pop(name, None) is not None
+            if name in self or not was_hidden:
+                super().__delitem__(name)
+
+    os.environ.__class__ = WithHidden
