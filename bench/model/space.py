@@ -34,11 +34,16 @@ class Space(Protocol):
         """Today's suite with an earlier run's sweep and settings. Raises SuiteError if they no longer fit it."""
 
 
+def size_of(space: Space, point: Point) -> tuple[object, ...]:
+    """A point's values of the size axes."""
+    return tuple(point.params.get(axis) for axis in space.info.size_axes)
+
+
 def by_problem(space: Space, points: Iterable[Point]) -> Iterator[Iterator[Point]]:
     """Runs of neighbouring points that have the same inputs, at the same values of the size axes."""
 
     def inputs(point: Point) -> object:
         names = [name for name, role in point.problem.roles.items() if role not in ("out", "scratch")]
-        return names, [point.params.get(axis) for axis in space.info.size_axes]
+        return names, size_of(space, point)
 
     return (group for _, group in itertools.groupby(points, inputs))

@@ -9,9 +9,8 @@ from rich.text import Text
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.model.records import Result
-from bench.model.status import FAILURES
-from bench.report.terminal import MOST_ROWS, TIMED
-from bench.report.text import printable, text_table
+from bench.report.terminal import MOST_ROWS, TIMED, status_line
+from bench.report.text import text_table
 
 RATES = {heading: TIMED[heading] for heading in ("GB/s", "TFLOP/s", "SoL%")}
 MOST_REASONS = 3
@@ -30,8 +29,7 @@ def changes_view(
         yield text_table(["kernel", "point", "status", "µs", "before", "change", *RATES], cells)
     reasons = {result.reason: result.status for result, _ in changes if result.reason}
     for reason, status in list(reasons.items())[:MOST_REASONS]:
-        lines = "\n    ".join(map(printable, reason.splitlines()))
-        yield Text.assemble((status, "red" if status in FAILURES else "yellow"), ": ", lines)
+        yield status_line(status, reason)
 
 
 def _cells(analysis: Analysis, row: int, before: Result | None) -> list[str]:

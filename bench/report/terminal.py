@@ -110,12 +110,16 @@ def _conclusions(analysis: Analysis) -> Iterator[Text]:
             yield Text(printable(f"  {finding.kind}{where}: {finding.evidence}. {finding.remedy}"))
 
 
+def status_line(status: str, reason: str, after_status: str = "") -> Text:
+    colour = "red" if status in FAILURES else "yellow"
+    lines = "\n    ".join(map(printable, reason.splitlines()))
+    return Text.assemble((printable(status), colour), printable(f"{after_status}: "), lines)
+
+
 def _remarks(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Text]:
     remarks = summary.remarks(analysis)
     for remark in remarks[:MOST_REMARKS]:
-        colour = "red" if remark.status in FAILURES else "yellow"
-        lines = "\n    ".join(map(printable, remark.reason.splitlines()))
-        yield Text.assemble((printable(remark.status), colour), printable(f" {remark.subject}: "), lines)
+        yield status_line(remark.status, remark.reason, f" {remark.subject}")
         if remark.status in FAILURES:
             yield Text(printable(f"  repeat: {repeat(remark.key)}"), "dim")
     if len(remarks) > MOST_REMARKS:

@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.errors import BenchError, SuiteError
 from bench.model.point import Point
 from bench.model.records import Result, Run, SuiteInfo
-from bench.model.space import Space
+from bench.model.space import Space, size_of
 from bench.model.status import FAILURES
 from bench.runner.identity import Identity
 from bench.runner.options import Options
@@ -56,13 +56,13 @@ class EarlierRun:
         space, left, sizes = self._space, dict(self.results), set()
         for point in points:
             left.pop(point.key, None)
-            sizes.add(self._size(point))
+            sizes.add(size_of(space, point))
             yield point
         other_settings = {suite.settings for suite in self.run.suites} - {space.info.settings}
         for point in self._among(left, (replace(space.info, settings=each) for each in sorted(other_settings))):
             status = left.pop(point.key).status
             # A failure gives way to the same size with other params, which is how a setting is corrected.
-            if status == "invalid" or (status in FAILURES and self._size(point) in sizes):
+            if status == "invalid" or (status in FAILURES and size_of(space, point) in sizes):
                 self.dropped.append(point.key)
             else:
                 yield point
@@ -78,12 +78,9 @@ class EarlierRun:
             return result.status == "untimed" and (bool(result.checked_at) or not result.reason)
         return result.status == "ok" and not self.run.segment_of(result).profiler
 
-    def _size(self, point: Point) -> object:
-        return tuple(point.params.get(axis) for axis in self._space.info.size_axes)
-
     def _among(self, keys: dict[str, Result], sweeps: Iterable[SuiteInfo]) -> Iterator[Point]:
         for sweep in sweeps:
+            if not keys:
+                return
             with suppress(SuiteError):
-                yield from (
-                    (point for point in self._space.swept_as(sweep).points() if point.key in keys) if keys else ()
-                )
+                yield from (point for point in self._space.swept_as(sweep).points() if point.key in keys)

@@ -85,7 +85,7 @@ class Stopwatch:
         layout = self.layout
         bound = self.job.bind(buffers, layout.distinct)
         self.sampled = buffers, bound
-        # Since the pilot, only a callable or a growing arena can have freed memory.
+        # Since the pilot, only a callable or a replaced allocation can have freed memory.
         if (self.job.opaque or self._replacements != self.allocations.replacements) and not self.point.timing.sustain:
             self._replacements = self.allocations.replacements
             self.timer.await_quiet()
