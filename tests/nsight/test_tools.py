@@ -22,7 +22,6 @@ from bench.workflows.results import analyse
 
 BENCH = [sys.executable, "-m", "bench"]
 EMULATOR = Target(emulated=named_gpu("H100"))
-# Reports are compressed. This shares no four letters with other text, so it stays whole where it first stands.
 SECRET = "zQ9xK7vW3jM1rB5t"
 SECRET_SUITE = 'arrays: {y: {shape: 8, dtype: float}}\nexpect: {y: 1}\nkernels: {k: {call: "k.py:k"}}'
 SECRET_KERNEL = """
@@ -39,6 +38,20 @@ def k(y): y[:] = 1
 def whole_program(cases):
     space = YamlSpace(load_suite(cases / "whole_program.yaml"), None)
     return space, list(space.points())
+
+
+def text_of(file):
+    """Reports are compressed, so a search of their bytes can miss what they hold."""
+    if file.suffix == ".nsys-rep":
+        with closing(nsys.export(file)) as database:
+            return "".join(database.iterdump())
+    return tools.run([tools.find("ncu"), "--import", file, "--page", "session"]) if file.suffix == ".ncu-rep" else ""
+
+
+def with_the_secret(folder):
+    """The bytes are searched too, for what an export leaves out. Compression takes a text's ends first."""
+    files = (file for file in folder.iterdir() if file.is_file())
+    return [file.name for file in files if SECRET[4:-4].encode() in file.read_bytes() or SECRET in text_of(file)]
 
 
 def needs(tool):
@@ -101,14 +114,16 @@ def test_a_secret_reaches_the_users_code_and_no_report_that_is_kept(write, tmp_p
         count, _ = capture(space, list(space.points()), "nsys", EMULATOR, report := tmp_path / "r.nsys-rep")
     assert (count, (tmp_path / "seen").read_text()) == (1, SECRET[::-1])
     assert report.exists() == bool(isolation.isolating_prefix())
-    assert [file.name for file in tmp_path.iterdir() if file.is_file() and SECRET.encode() in file.read_bytes()] == []
+    assert with_the_secret(tmp_path) == []
 
 
 @needs("nsys")
 def test_left_alone_nsys_takes_a_secret_from_another_process(tmp_path):
     with subprocess.Popen(["cat"], stdin=subprocess.PIPE, env=os.environ | {"MY_TOKEN": SECRET}):
         subprocess.run([*nsys.command(report := tmp_path / "r.nsys-rep"), "true"], capture_output=True)
-    assert SECRET.encode() in report.read_bytes()
+    found = with_the_secret(tmp_path)
+    report.unlink()  # It holds the environments of this user's other processes too.
+    assert found == [report.name]
 
 
 @pytest.mark.gpu
@@ -119,13 +134,8 @@ def test_a_secret_is_in_no_file_that_profiling_leaves(command, write, tmp_path, 
     done = command("profile", "s.yaml", "--tool", tool, "--out", "r.jsonl", "--no-report", env={"MY_TOKEN": SECRET})
     assert done.returncode == 0, done.stderr
     assert (tmp_path / f"r.{tool}-rep").exists()
-    assert [file.name for file in tmp_path.iterdir() if file.is_file() and SECRET.encode() in file.read_bytes()] == []
-    if tool == "ncu":
-        text = tools.run([tools.find("ncu"), "--import", tmp_path / "r.ncu-rep", "--page", "session"])
-    else:
-        with closing(nsys.export(tmp_path / "r.nsys-rep")) as database:
-            text = "".join(database.iterdump())
-    assert ("python" in text, SECRET in text) == (True, False)
+    assert with_the_secret(tmp_path) == []
+    assert "python" in text_of(tmp_path / f"r.{tool}-rep")
 
 
 def profiled(command, tmp_path, suite, tool, *settings):
