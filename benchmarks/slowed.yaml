@@ -16,4 +16,4 @@ kernels:
     grid: sms
 sweep:
   - {kernel: stream, n: [2^22, 2^24]}
-  - {kernel: chain, n: [240, 1440, 9940]}
+  - {kernel: chain, n: [340, 1540, 9940]}

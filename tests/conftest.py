@@ -176,3 +176,36 @@ def command(tmp_path):
         return subprocess.Popen(line, stdout=subprocess.PIPE, stderr=subprocess.PIPE, **options)
 
     return command
+
+
+class Project:
+    """A git repository."""
+
+    def __init__(self, folder):
+        self.folder = folder
+        folder.mkdir(parents=True, exist_ok=True)
+        self.git("init", "-q", "-b", "main")
+
+    def git(self, *arguments):
+        settings = ("user.name=test", "user.email=test@example.invalid", "protocol.file.allow=always")
+        line = ["git", *(word for each in (*settings, "commit.gpgsign=false") for word in ("-c", each)), *arguments]
+        return subprocess.run(line, cwd=self.folder, check=True, capture_output=True, text=True).stdout.strip()
+
+    def write(self, files):
+        """None deletes a file."""
+        for name, text in files.items():
+            (path := self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            path.unlink() if text is None else path.write_text(textwrap.dedent(text))
+
+    def commit(self, files, subject="A change"):
+        self.write(files)
+        self.git("add", "-A")
+        self.git("commit", "-q", "--allow-empty", "-m", subject)
+        return self.git("rev-parse", "HEAD")
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """Scripted cards have no ceilings to measure."""
+    monkeypatch.setattr("bench.runner.recording.ceilings_for", lambda *_: [])
+    return Project(tmp_path / "my project")

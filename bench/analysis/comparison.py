@@ -1,6 +1,5 @@
-"""Two runs, point by point: a verdict on one GPU model, and ratios across two."""
+"""Two runs or two revisions, point by point: a verdict on one GPU model, and ratios across two."""
 
-import math
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
@@ -8,9 +7,15 @@ import pandas as pd
 
 from bench.analysis import verdicts
 from bench.analysis.table import Analysis
+from bench.analysis.verdicts import Observed
+from bench.errors import BenchError
+from bench.model import turns
 from bench.model.records import Result
 
-SAME_GPU = ("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup", "reason")
+SAME_GPU = (
+    *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup"),
+    *("reason", "cautions"),
+)
 ACROSS_GPUS = ("base_sol_pct", "sol_pct", "predicted_speedup", "scaling_pct")
 TAKEN = ("run", *SAME_GPU, *ACROSS_GPUS)
 # Below this share of the speedup that the hardware predicts, a kernel has failed to scale.
@@ -57,7 +62,20 @@ def compare(base: Analysis, others: Sequence[Analysis], floor: float = verdicts.
         for before, after in pairs(base.run.results, other.run.results)
     ]
     across = any(other.run.gpu.name != base.run.gpu.name for other in others)
-    return frame(rows, SAME_GPU + ACROSS_GPUS * across)
+    return frame(rows, SAME_GPU + ACROSS_GPUS if across else SAME_GPU)
+
+
+def compare_revisions(analysis: Analysis, floor: float = turns.FLOOR) -> pd.DataFrame:
+    """The two sides of a run that `bench compare --against` wrote."""
+    run, rows = analysis.run, []
+    for pair in run.pairs.values():
+        if result := pair.after or pair.before:
+            row = verdicts.judge_pair(run, pair, floor)
+            speedup = 1 / (1 + row["change_pct"] / 100) if "change_pct" in row else None
+            rows.append({"run": run.header.id} | identity(analysis, result) | row | {"speedup": speedup})
+    if not rows:
+        raise BenchError("The run stopped before it had compared a point. Run it again.")
+    return frame(rows, SAME_GPU)
 
 
 def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float, floor: float) -> dict[str, Any]:
@@ -67,26 +85,21 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
         return identity(base, before) | {"gpu": other.run.gpu.name, "verdict": "missing", "base_us": before.time_us}
     same_gpu = base.run.gpu.name == other.run.gpu.name
     row = identity(other, after) | {"base_us": before and before.time_us, "time_us": after.time_us}
-    if not after.time_us:
-        verdict = verdicts.untimed_verdict(bool(before and before.time_us), after)
+    old, new = None if i is None else Observed.of(base, i), Observed.of(other, j)
+    row["cautions"] = verdicts.cautions(old, new)
+    if decided := verdicts.judge_outcomes(before, after):
         # That another model cannot run a point is no fault.
-        verdict = "missing" if verdict == "broken" and after.status == "skipped" and not same_gpu else verdict
-        return row | {"verdict": verdict, "reason": f"{after.status}: {after.reason}"}
-    if i is None or not before or not before.time_us:
-        return row | {"verdict": "new", "reason": before and f"it was {before.status}"}
-    profiler = base.run.segment_of(before).profiler or other.run.segment_of(after).profiler
+        elsewhere = decided["verdict"] == "broken" and after.status == "skipped" and not same_gpu
+        return row | decided | ({"verdict": "missing"} if elsewhere else {})
+    assert old and before and i is not None
+    profiler = old.segment.profiler or new.segment.profiler
     if reason := f"a run was made under {profiler}" if profiler else verdicts.why_incomparable(before, after):
         return row | {"verdict": "incomparable", "reason": reason}
-    change = math.log(after.time_us / before.time_us)
-    deviation = math.hypot(
-        verdicts.noise_of(before.time_us, base.intervals[i]), verdicts.noise_of(after.time_us, other.intervals[j])
-    )
-    row |= verdicts.change_columns(change, deviation) | {"speedup": (speedup := before.time_us / after.time_us)}
+    assert before.time_us and after.time_us
+    row |= verdicts.judge_two(old, new, z, floor) | {"speedup": (speedup := before.time_us / after.time_us)}
     if same_gpu:
-        verdict = verdicts.verdict_of(change, deviation, z, floor)
-        if verdict != "same" and (clocks := verdicts.clock_explains(before, after, change, floor)):
-            return row | {"verdict": "unsure", "reason": clocks}
-        return row | {"verdict": verdict, "reason": None if before.same_code(after) else "its code changed"}
+        return row
+    row |= {"verdict": None, "reason": None}
     if base.impossible[i] or other.impossible[j]:
         return row
     for name, analysis, result, time_us in (
@@ -94,8 +107,8 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
         ("sol_pct", other, after, after.time_us),
     ):
         row[name] = (least := analysis.datasheet.floor(result)) and 100 * least.time_us / time_us
-    if (old := base.floors[i]) and (new := other.floors[j]):
-        predicted = old.time_us / new.time_us
+    if (old_floor := base.floors[i]) and (new_floor := other.floors[j]):
+        predicted = old_floor.time_us / new_floor.time_us
         row |= {"predicted_speedup": predicted, "scaling_pct": 100 * speedup / predicted}
     return row
 

@@ -1,68 +1,62 @@
 """Judging each night of one suite on one GPU model against the nights before it."""
 
 import math
-import statistics
-from collections import deque
 from collections.abc import Collection
 from dataclasses import dataclass, field
-from typing import Any
 
 from bench.analysis import verdicts
-from bench.analysis.changepoints import change_points
+from bench.analysis.changepoints import SHORTEST_LEVEL, change_points
 from bench.analysis.comparison import identity
+from bench.analysis.levels import LEVEL_NIGHTS, Level
 from bench.analysis.table import Analysis
-from bench.model.interval import Interval
+from bench.analysis.verdicts import Observed, Row
 from bench.model.point import point_id
-from bench.model.records import Result, Run, Segment
+from bench.model.records import Bisection, Result, Run, Segment
 
 COLUMNS = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "noise_pct", "nights"),
-    *("reason", "commits", "also_changed", "change_points", "point"),
+    *("cause", "reason", "cautions", "commits", "first_bad", "also_changed", "change_points", "point"),
 )
-LEVEL_NIGHTS = 5
-NOISE_NIGHTS = 30
-# How many nights' worth of trust a point's own interval gets.
-PRIOR_NIGHTS = 4
-
-
-@dataclass(frozen=True)
-class Night:
-    """One point on one night."""
-
-    result: Result
-    segment: Segment
+CHANGE = ("base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct")
+DIGITS = 12
 
 
 @dataclass
 class Expected:
-    """The time that a point is expected to keep. Red nights never enter it, so a regression stays red.
+    """What a point is held to: a level on each card that it has run on, and the `good` night's commit.
 
-    The level is the best that it has held for several nights, so a slow creep adds up until it shows.
+    Red nights enter neither, so a regression stays red. `first_bad` is the night since which it has been so.
     """
 
-    good: Night
-    level: float = 0
-    nights: int = 0
-    logs: deque[float] = field(default_factory=lambda: deque(maxlen=LEVEL_NIGHTS))
-    steps: deque[float] = field(default_factory=lambda: deque(maxlen=NOISE_NIGHTS - 1))
-    first_red: Night | None = None
+    good: Observed
+    levels: dict[str | None, Level] = field(default_factory=dict)
+    first_bad: Observed | None = None
+    bisection: Bisection | None = None
 
-    def admit(self, night: Night, time_us: float) -> None:
-        self.good, self.first_red, self.nights = night, None, self.nights + 1
-        log = math.log(time_us)
-        if self.logs:
-            self.steps.append((log - self.logs[-1]) ** 2 / 2)
-        self.logs.append(log)
-        recent = statistics.median(self.logs)
-        self.level = recent if self.nights <= LEVEL_NIGHTS else min(self.level, recent)
+    @classmethod
+    def starting(cls, night: Observed) -> "Expected":
+        return cls(night, {night.segment.card_id: Level(night)})
 
-    def noise(self, prior: float) -> float:
-        """From the steps between nights, without the largest tenth: those may be real."""
-        steps = sorted(self.steps)
-        steps = steps[: len(steps) - len(steps) // 10]
-        if math.isinf(prior):
-            return math.sqrt(statistics.fmean(steps)) if len(steps) >= PRIOR_NIGHTS else prior
-        return math.sqrt((PRIOR_NIGHTS * prior**2 + sum(steps)) / (PRIOR_NIGHTS + len(steps)))
+    def level_for(self, night: Observed) -> Level:
+        """That of the night's card; or for a new card, the middle one."""
+        if own := self.levels.get(night.segment.card_id):
+            return own
+        return sorted(self.levels.values(), key=lambda level: level.log)[(len(self.levels) - 1) // 2]
+
+
+@dataclass(frozen=True)
+class Judged:
+    """One point's night. `row` is the verdict, from `stored`, that of the history alone, and from `paired`, if any."""
+
+    result: Result
+    row: Row
+    night: Observed | None = None
+    stored: Row = field(default_factory=dict)
+    paired: Row | None = None
+
+    @property
+    def red(self) -> bool:
+        return self.row["verdict"] in verdicts.RED_IN_A_NIGHTLY
 
 
 class History:
@@ -72,88 +66,178 @@ class History:
         self.floor = floor
         self.started: list[str] = []
         self.series: dict[str, list[tuple[int, float]]] = {}
-        self.judged: dict[str, tuple[Result, dict[str, Any]]] = {}
+        self.judged: dict[str, Judged] = {}
+        self.expected: dict[str, Expected] = {}
         self.latest: Run | None = None
-        self._expected: dict[str, Expected] = {}
+        self._slow_since: dict[str, int] = {}
+        self._accepted_steps: dict[str, list[int]] = {}
         self._steps: dict[str, list[int]] = {}
 
-    def judge(self, run: Run) -> dict[str, tuple[Result, dict[str, Any]]]:
+    def judge(self, run: Run) -> dict[str, Judged]:
         """A night's verdicts by key, without taking it in."""
-        z = verdicts.z_for(len(run.results))
-        points = zip(run.results, Analysis(run).intervals, strict=True)
-        judged = {r.key: (r, self._verdict(Night(r, run.segment_of(r)), interval, z)) for r, interval in points}
+        analysis, z = Analysis(run), verdicts.z_for(len(run.results))
+        judged = {r.key: self._judge(run, Observed.of(analysis, row), z) for row, r in enumerate(run.results)}
         absent = {"verdict": "missing", "reason": "the suite no longer has this point"}
-        return judged | {key: (held.good.result, absent) for key, held in self._expected.items() if key not in judged}
+        return judged | {
+            key: Judged(held.good.result, absent) for key, held in self.expected.items() if key not in judged
+        }
 
     def add(self, run: Run, accepted: Collection[str] = ()) -> None:
         """`accepted` holds the keys whose expected time starts afresh from this night."""
         self.judged, self.latest = self.judge(run), run
         self._steps.clear()
-        present = {r.key for r in run.results}
-        for key, (result, row) in self.judged.items():
-            if key in accepted and key in self._expected:
-                del self._expected[key]
-                self.judged[key] = result, row | {"verdict": "new", "reason": f"accepted, having been {row['verdict']}"}
-            if key not in present or run.segment_of(result).profiler:
-                continue
-            night, expected = Night(result, run.segment_of(result)), self._expected.get(key)
-            if result.time_us:
-                self.series.setdefault(key, []).append((len(self.started), result.time_us))
-            if expected and row["verdict"] in verdicts.RED_IN_A_NIGHTLY:
-                expected.first_red = expected.first_red or night
-            elif result.time_us:
-                self._expected.setdefault(key, expected or Expected(night)).admit(night, result.time_us)
+        for key, judged in self.judged.items():
+            night = judged.night if judged.night and not judged.night.segment.profiler else None
+            if night and (time_us := night.result.time_us):
+                self.series.setdefault(key, []).append((len(self.started), time_us))
+            if night and key in self.expected:
+                self._take_in(judged, night, run)
+            if key in accepted and key in self.expected:
+                del self.expected[key]
+                words = {"verdict": "new", "reason": f"accepted, having been {judged.row['verdict']}"}
+                self.judged[key] = Judged(judged.result, judged.row | words, night)
+                if key in self._slow_since:
+                    self._accepted_steps.setdefault(key, []).append(self._slow_since.pop(key))
+            if night and night.result.time_us and key not in self.expected:
+                self.expected[key] = Expected.starting(night)
         self.started.append(run.header.started)
 
-    def _verdict(self, tonight: Night, interval: Interval | None, z: float) -> dict[str, Any]:
-        result, expected = tonight.result, self._expected.get(tonight.result.key)
-        row: dict[str, Any] = {"time_us": result.time_us}
-        if tonight.segment.profiler:
-            return row | {"verdict": "incomparable", "reason": f"the run was made under {tonight.segment.profiler}"}
-        if not result.time_us:
-            row |= {
-                "verdict": verdicts.untimed_verdict(bool(expected), result),
-                "reason": f"{result.status}: {result.reason}",
-            }
-        elif not expected:
-            row["verdict"] = "new"
-        elif reason := verdicts.why_incomparable(expected.good.result, result):
-            row |= {"verdict": "incomparable", "reason": reason}
-        else:
-            change = math.log(result.time_us) - expected.level
-            noise = expected.noise(verdicts.noise_of(result.time_us, interval))
-            deviation = noise * math.sqrt(1 + 1 / min(expected.nights, LEVEL_NIGHTS))
-            row |= verdicts.change_columns(change, deviation)
-            row["verdict"] = verdicts.verdict_of(change, deviation, z, self.floor)
-            row["noise_pct"] = 100 * noise if math.isfinite(noise) else None
-        if expected:
-            row |= {"base_us": math.exp(expected.level), "nights": expected.nights}
-            if row["verdict"] in (*verdicts.RED_IN_A_NIGHTLY, "faster"):
-                row |= _between(expected.good, expected.first_red or tonight)
-        return row
+    def _judge(self, run: Run, night: Observed, z: float) -> Judged:
+        key = night.result.key
+        expected, paired = self.expected.get(key), None
+        row = stored = {"time_us": night.result.time_us} | self._by_history(expected, night, z)
+        if expected and (pair := run.pairs.get(key)):
+            paired = verdicts.judge_pair(run, pair, self.floor)
+            row = _with_pair(stored, paired, expected.level_for(night).latest.segment, night.segment)
+        if expected and row["verdict"] in (*verdicts.RED_IN_A_NIGHTLY, "faster"):
+            faster = row["verdict"] == "faster"
+            row = row | _between(expected.good, night if faster else expected.first_bad or night)
+            if not faster and (bisection := run.bisections.get(key) or expected.bisection):
+                row |= _blame(bisection, row)
+        return Judged(night.result, row, night, stored, paired)
+
+    def _by_history(self, expected: Expected | None, night: Observed, z: float) -> Row:
+        if profiler := night.segment.profiler:
+            return {"verdict": "incomparable", "reason": f"the run was made under {profiler}"}
+        if not expected:
+            return {"cautions": verdicts.cautions(None, night)} | (verdicts.judge_outcomes(None, night.result) or {})
+        level = expected.level_for(night)
+        before = level.latest
+        row = {"base_us": math.exp(level.log), "nights": level.nights, "cautions": verdicts.cautions(before, night)}
+        if decided := verdicts.judge_outcomes(before.result, night.result):
+            return row | decided
+        if reason := verdicts.why_incomparable(before.result, night.result):
+            return row | {"verdict": "incomparable", "reason": reason}
+        change, usual = night.log_time - level.log, level.noise
+        # A point that is always timed once has no interval, and only the noise that it has learnt.
+        noise = max(usual, night.noise) if night.interval or before.interval else usual
+        deviation = math.hypot(noise, usual / math.sqrt(min(level.nights, LEVEL_NIGHTS)))
+        row |= verdicts.judge_change(before, night, change, deviation, z, self.floor)
+        if before.segment.card_id != night.segment.card_id:
+            row = verdicts.allowing_for_clocks(row, before, night, change, self.floor)
+        # A noisy night may be unsure, but its own noise must not let it into the level.
+        odd = abs(change) > verdicts.threshold(usual * math.sqrt(2), z, self.floor)
+        return row | {"noise_pct": 100 * usual if math.isfinite(usual) else None, "odd": odd and change}
+
+    def _take_in(self, judged: Judged, night: Observed, run: Run) -> None:
+        key, verdict, stored = night.result.key, judged.row["verdict"], judged.stored
+        expected, card = self.expected[key], night.segment.card_id
+        level = expected.levels.get(card)
+        if level and "change_pct" in stored:
+            level.see(night)
+        suspect = verdict == "unsure" and level is not None and stored.get("odd", 0) > 0
+        if judged.red or suspect:
+            expected.first_bad = expected.first_bad or night
+            if verdict == "slower" or suspect:
+                self._slow_since.setdefault(key, len(self.series[key]) - 1)
+            expected.bisection = run.bisections.get(key) or expected.bisection
+            return
+        expected.first_bad = expected.bisection = None
+        self._slow_since.pop(key, None)
+        changed = not night.result.same_code(expected.good.result)
+        if not night.result.time_us or (night.result.host_delayed and verdict != "faster"):
+            return
+        if stored["verdict"] == "incomparable" or (verdict == "faster" and changed):
+            # What the other cards took is of no more use.
+            self.expected[key] = Expected.starting(night)
+            return
+        if not level:
+            expected.levels[card] = Level(night)
+        elif stored["verdict"] == "faster":
+            level.gain(night)
+        elif stored["verdict"] == "same" or not stored["odd"]:
+            level.admit(night)
+        if _is_no_slower(judged, changed, on_known_card=level is not None):
+            expected.good = night
 
     def steps(self, key: str) -> list[int]:
-        """Positions in the key's series at which a new level starts."""
+        """Positions in the key's series at which a new level starts. A red one counts however short it is."""
         if key not in self._steps:
-            self._steps[key] = change_points([time_us for _, time_us in self.series.get(key, ())], self.floor)
+            red = [self._slow_since[key]] if key in self._slow_since and self.judged[key].red else []
+            known = [*self._accepted_steps.get(key, ()), *red]
+            found = change_points([time_us for _, time_us in self.series.get(key, ())], self.floor)
+            others = (step for step in found if all(abs(step - each) >= SHORTEST_LEVEL for each in known))
+            self._steps[key] = sorted({*known, *others})
         return self._steps[key]
 
     @property
     def red(self) -> list[str]:
-        return [key for key, (_, row) in self.judged.items() if row["verdict"] in verdicts.RED_IN_A_NIGHTLY]
+        return [key for key, judged in self.judged.items() if judged.red]
 
-    def rows(self) -> list[dict[str, Any]]:
+    def rows(self) -> list[Row]:
         assert self.latest
         analysis, rows = Analysis(self.latest), []
-        for key, (result, row) in self.judged.items():
+        for key, judged in self.judged.items():
             dates = " ".join(self.started[self.series[key][step][0]][:10] for step in self.steps(key))
-            rows.append(
-                identity(analysis, result, COLUMNS) | row | {"change_points": dates or None, "point": point_id(key)}
-            )
+            row = judged.row | {"change_points": dates or None, "point": point_id(key)}
+            rows.append(identity(analysis, judged.result, COLUMNS) | {name: row.get(name) for name in COLUMNS})
         return rows
 
 
-def _between(good: Night, bad: Night) -> dict[str, str | None]:
+def _is_no_slower(judged: Judged, changed: bool, on_known_card: bool) -> bool:
+    """Whether tonight's commit may become the good one. If each small loss did, they would never add up."""
+    if not changed:
+        return True
+    paired = judged.paired or {}
+    if paired.get("verdict") in ("same", "unsure"):
+        return bool(paired["verdict"] == "same" and paired.get("change_low_pct", 0) <= 0)
+    return on_known_card
+
+
+def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment) -> Row:
+    """The history's verdict, corrected by timing the good commit on tonight's card."""
+    verdict = paired["verdict"]
+    if stored["verdict"] == "broken":
+        return stored
+    if verdict not in ("same", "slower", "faster", "unsure"):
+        reason = f"judged from the history, since {paired['reason']}"
+        return stored | {"reason": "; ".join(filter(None, [stored.get("reason"), reason]))}
+    row = stored | {name: paired[name] for name in CHANGE if "change_pct" in paired and name in paired}
+    if verdict in ("slower", "faster"):
+        return row | {"verdict": verdict, "cause": "code", "reason": "timed beside its last good commit"}
+    if verdict == "unsure":
+        unclear = {"verdict": "unsure", "reason": "too noisy to tell from its last good commit"}
+        return stored if stored["verdict"] in verdicts.RED_IN_A_NIGHTLY else row | unclear
+    elsewhere = then.card_id != now.card_id
+    if stored["verdict"] == "slower" and (not elsewhere or then.versions != now.versions):
+        return stored | {"cause": "environment", "reason": "its last good commit is now as slow"}
+    if stored["verdict"] == "faster" and not elsewhere:
+        return stored | {"cause": "environment", "reason": "its last good commit is now as fast"}
+    cause = "card" if elsewhere and stored.get("odd") else None
+    return row | {"verdict": "same", "cause": cause, "reason": "its last good commit takes as long on this card"}
+
+
+def _blame(bisection: Bisection, row: Row) -> Row:
+    if row.get("cause") == "environment":
+        return {}
+    commits = {"commits": f"{bisection.good[:DIGITS]}..{(bisection.bad or '')[:DIGITS]}"}
+    if bisection.reason:
+        return commits | {"reason": f"{row['reason']}; no one commit was found, since {bisection.reason}"}
+    named = f"{bisection.bad[:DIGITS]} {bisection.subject}" if bisection.bad else "uncommitted changes"
+    return commits | {"first_bad": named}
+
+
+def _between(good: Observed, bad: Observed) -> Row:
     old, new = good.segment, bad.segment
     changed = [
         f"{name} {old.versions.get(name)} to {new.versions.get(name)}"
@@ -167,7 +251,5 @@ def _between(good: Night, bad: Night) -> dict[str, str | None]:
     before, after = good.result.sm_clock_mhz, bad.result.sm_clock_mhz
     if before and after and abs(after / before - 1) > verdicts.CLOCK_NOISE:
         changed.append(f"clock {before:.0f} to {after:.0f} MHz")
-    if new.other_processes:
-        changed.append("other processes on the GPU")
-    commits = f"{old.git_commit[:12]}..{new.git_commit[:12]}" if old.git_commit and new.git_commit else None
+    commits = f"{old.git_commit[:DIGITS]}..{new.git_commit[:DIGITS]}" if old.git_commit and new.git_commit else None
     return {"commits": commits, "also_changed": ", ".join(changed) or None}

@@ -163,7 +163,7 @@ class Analysis:
             "tflop_per_s": result.flops / time_us / 1e6 if result.flops else None,
             "sol_pct": floor and 100 * floor.time_us / time_us,
             "roof_pct": roof and 100 * roof.time_us / time_us,
-            "throttled": result.sm_clock_mhz < THROTTLED * gpu.sm_clock_mhz if result.sm_clock_mhz else None,
+            "throttled": is_throttled(result, gpu),
             "trace_disturbance_pct": 100 * (trace.traced_time_us / time_us - 1)
             if trace and trace.traced_time_us and trace.sm and result.launches
             else None,
@@ -176,6 +176,10 @@ class Analysis:
             whole = max(round(blocks / shape.wave_blocks), 1) * shape.wave_blocks
             row["tail_free_blocks"] = _int64(model.nearest_without_tail(blocks) if model else whole)
         return row
+
+
+def is_throttled(result: Result, gpu: Gpu) -> bool | None:
+    return result.sm_clock_mhz < THROTTLED * gpu.sm_clock_mhz if result.sm_clock_mhz else None
 
 
 def _checked_on(result: Result, timed: bool) -> str | None:

@@ -19,12 +19,12 @@ def history(
 ) -> None:
     """Show trends and change points, and judge the newest runs."""
     from bench.cli.console import say
-    from bench.cli.verdicts import Outputs, present_histories
+    from bench.cli.verdicts import Outputs, present_histories, say_passed_over
     from bench.workflows.history import accept_red, read_history
 
     if points and not accept:
         raise BenchError("--point chooses what to accept, and goes with --accept.")
     if accept:
         say(f"Accepted: {accept_red(folder, floor / 100, points or ())} of the points.")
-    histories = [nights for nights, _ in read_history(folder, floor / 100).values()]
+    histories = [nights for nights, _ in read_history(folder, floor / 100, say_passed_over).values()]
     present_histories(histories, folder, Outputs(form, junit, summary, not no_report))

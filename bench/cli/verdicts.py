@@ -2,7 +2,7 @@
 
 import shlex
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,10 +11,10 @@ import typer
 
 from bench.analysis import comparison
 from bench.analysis.history import COLUMNS, History
-from bench.analysis.verdicts import RED_IN_A_NIGHTLY
 from bench.cli.console import say, show, write_table
 from bench.report import verdicts
 from bench.store.names import run_name
+from bench.workflows import results
 
 
 @dataclass(frozen=True)
@@ -25,30 +25,47 @@ class Outputs:
     with_report: bool
 
 
-def present(table: pd.DataFrame, red: Collection[str], outputs: Outputs) -> bool:
-    """Say whether nothing is red."""
+def present(table: pd.DataFrame, gate: verdicts.Gate, outputs: Outputs) -> bool:
+    """Say whether it passes."""
     if outputs.form or not (sys.stdout and sys.stdout.isatty()):
         write_table(table, outputs.form or "csv")
     else:
         show(verdicts.view(table))
-    say(verdicts.tally(table))
+    for sentence in gate.sentences(table):
+        say(sentence)
     if outputs.junit:
-        verdicts.write_junit(table, red, outputs.junit)
+        verdicts.write_junit(table, gate, outputs.junit)
     if outputs.summary:
         with outputs.summary.open("a", encoding="utf-8") as file:
-            file.write(verdicts.summary(table, red))
-    return not table["verdict"].isin(list(red)).any()
+            file.write(verdicts.summary(table, gate))
+    return gate.passes(table)
+
+
+def present_comparison(paths: Sequence[Path], floor: float | None, outputs: Outputs) -> bool:
+    """Of several runs, or of the two revisions in one."""
+    compared = results.compared([results.analyse(path) for path in paths], paths, floor)
+    passed = present(compared.table, verdicts.COMPARISON, outputs)
+    for sentence in compared.sentences:
+        say(sentence)
+    if outputs.with_report:
+        say(f"Report: {results.comparison_report(compared)}")
+    return passed
+
+
+def say_passed_over(path: Path) -> None:
+    say(f"Passed over {path}: a dry run, or one made with --against, is no night of a history.")
 
 
 def present_histories(histories: Sequence[History], folder: Path, outputs: Outputs) -> None:
     table = comparison.frame([row for history in histories for row in history.rows()], COLUMNS)
-    if not (passed := present(table, RED_IN_A_NIGHTLY, outputs)):
+    passed = present(table, verdicts.NIGHTLY, outputs)
+    if any(history.red for history in histories):
         say(f"If these changes are meant: bench history {shlex.quote(str(folder))} --accept")
     newest = [history.latest for history in histories if history.latest]
     if outputs.with_report:
         from bench.report.figures import trends
 
-        where, sentences = Path("reports", f"history-{run_name(newest[-1].header)}"), [verdicts.tally(table)]
+        where, sentences = Path("reports", f"history-{run_name(newest[-1].header)}"), verdicts.NIGHTLY.sentences(table)
         page = verdicts.write_page("History", table, sentences, map(trends.draw, histories), {}, where)
         say(f"Report: {page}")
     raise typer.Exit(0 if passed and all(run.passed for run in newest) else 1)

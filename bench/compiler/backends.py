@@ -87,7 +87,9 @@ def nvcc(text: bytes, name: str, arch: str, options: Sequence[str], host: bool =
 def _library_flags() -> list[str]:
     # nvcc looks in lib64, and NVIDIA's wheels call it lib.
     folders = [f"-L{folder.parent / 'lib'}" for folder in toolkit.include_folders()[:1]]
-    return ["-shared", "-Xcompiler=-fPIC", "--extended-lambda", "--expt-relaxed-constexpr", *folders]
+    # The loader would merge the static variables of inline functions and templates across libraries, unless hidden.
+    host = "-Xcompiler=-fPIC,-fvisibility=hidden"
+    return ["-shared", host, "--extended-lambda", "--expt-relaxed-constexpr", *folders]
 
 
 BACKENDS: dict[str, Callable[[bytes, str, str, Sequence[str]], Output]] = {"nvrtc": nvrtc, "nvcc": nvcc}

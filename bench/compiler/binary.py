@@ -41,7 +41,7 @@ class Signature:
 class Binary:
     """`image` is a cubin, or with `hosted` a host library, as a launcher needs. A launcher has no `resources`.
 
-    `source_digest` covers the content of the source and of the user's headers that the compiler read.
+    `source_digest` covers the content of the source and of the user's `headers` that the compiler read.
     `index` tells the entries of one image apart. `has_variables` says that a launch can leave something in it.
     `library` is the emulator's build of the same variant; `unemulable` says why there is none.
     """
@@ -55,6 +55,7 @@ class Binary:
     index: int = 0
     hosted: bool = False
     has_variables: bool = False
+    headers: tuple[Path, ...] = ()
     library: Path | None = None
     unemulable: str | None = None
 

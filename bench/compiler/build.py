@@ -81,13 +81,13 @@ def compile_variant(
     driver = toolkit.program("nvcc")
     tools = nvrtc_version or toolkit.nvrtc_version(), toolkit.include_folders(), driver and toolkit.version_of(driver)
     command = digest(text, options, list(backends), arch, tools)
-    folder, source_digest = cached_build("kernels", command, variant, sources, build)
+    folder, read = cached_build("kernels", command, variant, sources, build)
     compiler, _, log = (folder / "log").read_text().partition("\n")
     ptx = (folder / "kernel.ptx").read_text()
     found = signature.read_signature(ptx, variant)
     resources = read_resources(compiler, found.symbol, log, ptx) if found.symbol else None
-    traits = variant.index, bool(launchers), _uses_variables(ptx)
-    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, source_digest, *traits)
+    traits = variant.index, bool(launchers), _uses_variables(ptx), tuple(read.own)
+    return Binary(variant.entry, folder / "image", folder / "kernel.ptx", found, resources, read.content, *traits)
 
 
 def _uses_variables(ptx: str) -> bool:

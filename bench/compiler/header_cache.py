@@ -32,8 +32,8 @@ class HeaderState:
 
 def cached_build(
     kind: str, command: str, variant: Variant, sources: Sources, build: Callable[[Path], Sequence[Path]]
-) -> tuple[Path, str]:
-    """The folder of products, and a digest of the user's source and headers.
+) -> tuple[Path, HeaderState]:
+    """The folder of products, and what went into them of the user's.
 
     `command` is a digest of all else that goes in. `build` fills a folder, and gives the headers that it read.
     """
@@ -56,7 +56,7 @@ def cached_build(
     found = None
     with suppress(OSError, ValueError):
         found = cache.find(kind, key_for([Path(name) for name in json.loads(listing.read_bytes())]))
-    return found or cache.store(kind, build_steadily), states[-1].content
+    return found or cache.store(kind, build_steadily), states[-1]
 
 
 @lru_cache(64)

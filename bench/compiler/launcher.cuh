@@ -2,6 +2,8 @@
 #include <type_traits>
 #include <utility>
 
+#define BENCH_EXPORT extern "C" __attribute__((visibility("default")))
+
 namespace bench_probe {
 
 template <class Result, class... Types, size_t... Index>
@@ -23,11 +25,11 @@ __global__ void anchor() {}
 }  // namespace bench_probe
 
 // A kernel of this library, by which the steps that are kernels find the module that its launchers use.
-extern "C" void* bench_anchor() {
+BENCH_EXPORT void* bench_anchor() {
     cudaFunction_t function = nullptr;
     cudaGetFuncBySymbol(&function, reinterpret_cast<const void*>(bench_probe::anchor));
     return function;
 }
 
 #define BENCH_LAUNCHER(index, ...) \
-    extern "C" const char* bench_launch_##index(void** values) { return bench_probe::call(&__VA_ARGS__, values); }
+    BENCH_EXPORT const char* bench_launch_##index(void** values) { return bench_probe::call(&__VA_ARGS__, values); }

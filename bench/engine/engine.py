@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 
 from bench.compiler.binary import Binaries
 from bench.devices.interface import CannotEmulateError, Device
 from bench.engine.jobs import Job, job_for
 from bench.engine.memory import Allocations, Buffers, exact_copies, guarded, replicate
 from bench.engine.nvtx_ranges import nvtx_range, point_name
+from bench.engine.prepared import Prepared
 from bench.engine.python.functions import describe
 from bench.engine.python.namespaces import namespaces
 from bench.engine.recheck import measure_and_recheck
@@ -16,7 +18,7 @@ from bench.engine.task import Mode, Outcome, Task
 from bench.engine.timing.sampler import Sampler
 from bench.engine.timing.stopwatch import Stopwatch
 from bench.engine.timing.timeline import record_timeline
-from bench.engine.verify.trials import Trials
+from bench.engine.two_sides import BASE, TwoSides
 from bench.engine.verify.verifier import Running, Verifier
 from bench.errors import BenchError, SuiteError
 from bench.model.point import Point
@@ -25,17 +27,7 @@ from bench.model.status import PointError
 from bench.model.work import Call
 
 CUDNN_TF32 = "cuDNN ran it in TF32, as PyTorch lets it by default, so its tolerance and its roof are those of TF32"
-
-
-@dataclass(frozen=True)
-class Prepared:
-    """A point that has passed its checks, with a `note` on them. It has no stopwatch where the device has no timer."""
-
-    point: Point
-    job: Job
-    note: str | None
-    trials: Trials
-    stopwatch: Stopwatch | None
+OPERATORS = "both revisions register PyTorch operators, and a process can hold only one of each name"
 
 
 class Engine:
@@ -48,6 +40,15 @@ class Engine:
 
     def run(self, task: Task) -> Outcome:
         """Whatever goes wrong with the point is its outcome. Only an unusable machine raises."""
+        if not task.checkouts:
+            return self._run(task)
+        project = namespaces().project
+        project.add(task.checkouts)
+        outcome = self._run(task)
+        # One side's operators have replaced the other's, so neither outcome holds, and the worker has to go.
+        return Outcome("crashed", OPERATORS) if task.base and project.registers_operators else outcome
+
+    def _run(self, task: Task) -> Outcome:
         point = task.point
         try:
             with nvtx_range(point_name(point)):
@@ -55,6 +56,8 @@ class Engine:
                 for frugal in (False, True):
                     self._verifier.frugal = frugal
                     with suppress(MemoryError):
+                        if task.base:
+                            return self._attempt_both(task, task.base)
                         return self._attempt(point, task.binaries, task.mode)
                     self.release()
             return Outcome("skipped", self._shortage(point))
@@ -117,10 +120,7 @@ class Engine:
         device, outcome = self._device, Outcome("untimed")
         try:
             if mode != "plan":
-                self._make_room(point)
-                device.allow(point.timing.timeout)
-                for binary in binaries.values():
-                    device.reset(binary)
+                self._set_up(point, binaries)
             job = job_for(device, point.work, point.arrays, point.outputs, binaries)
             outcome = replace(outcome, launches=job.geometries)
             if mode == "plan":
@@ -130,18 +130,43 @@ class Engine:
                 if mode == "sanitize":
                     self._launch_on_exact_arrays(point, job)
                     return outcome
-                return self._finish(self.prepare(point, job, binaries, mode != "debug"), binaries, outcome, mode)
-        except CannotEmulateError as error:
-            return replace(outcome, reason=f"not emulated: {error}")
-        except PointError as error:
-            if error.status == "out_of_bounds":
-                self.release()  # A stray write may have reached the reference too.
-            return replace(outcome, status=error.status, reason=error.reason)
+                return self._finish(self.prepare(point, job, binaries, mode != "debug"), binaries, mode)
+        except (CannotEmulateError, PointError) as error:
+            return replace(self._stopped_by(error), launches=outcome.launches)
 
-    def _finish(self, prepared: Prepared, binaries: Binaries, outcome: Outcome, mode: Mode) -> Outcome:
-        device, point = self._device, prepared.point
-        outcome = replace(outcome, verified=bool(point.expectations), reason=prepared.note, unit=point.unit)
-        if prepared.stopwatch:
+    def _attempt_both(self, task: Task, base: Point) -> Outcome:
+        point, binaries, sides = task.point, task.binaries, TwoSides(self.active, self._running)
+        arrays = tuple(dict.fromkeys((*point.arrays, *base.arrays)))
+        try:
+            self._set_up(replace(point, arrays=arrays, roles=base.roles | point.roles), binaries)
+            return sides.run(
+                (point, base),
+                lambda each: job_for(self._device, each.work, each.arrays, each.outputs, binaries),
+                partial(self.prepare, binaries=binaries),
+                task.floor,
+            )
+        except (CannotEmulateError, PointError) as error:
+            outcome = self._stopped_by(error)
+            return (
+                replace(outcome, base=outcome) if sides.current == BASE and isinstance(error, PointError) else outcome
+            )
+
+    def _set_up(self, point: Point, binaries: Binaries) -> None:
+        self._make_room(point)
+        self._device.allow(point.timing.timeout)
+        for binary in binaries.values():
+            self._device.reset(binary)
+
+    def _stopped_by(self, error: CannotEmulateError | PointError) -> Outcome:
+        if isinstance(error, CannotEmulateError):
+            return Outcome("untimed", f"not emulated: {error}")
+        if error.status == "out_of_bounds":
+            self.release()  # A stray write may have reached the reference too.
+        return Outcome(error.status, error.reason)
+
+    def _finish(self, prepared: Prepared, binaries: Binaries, mode: Mode) -> Outcome:
+        device, point, outcome = self._device, prepared.point, prepared.outcome
+        if prepared.stopwatch and mode != "verify":
             outcome = replace(outcome, status="ok", measurement=self.sample(prepared))
         elif mode == "run" and not device.emulated:
             self._launch_once(prepared)  # This one launch is what a profiler's filter selects.

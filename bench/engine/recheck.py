@@ -31,22 +31,30 @@ _turns = itertools.count(1)
 
 
 def measure_and_recheck(stopwatch: Stopwatch, sampler: Sampler, trials: Trials, trial: Trial) -> Measurement:
-    """Raises PointError unless the sampled work is right on the trial's inputs, and does not skip what it has done."""
     while True:
         measurement = stopwatch.measure(sampler)
-        with nvtx_range("verify"):
-            try:
-                _replay(stopwatch, trials, trial)
-            except PointError as error:
-                if error.status != "wrong_result":
-                    raise
-                if not stopwatch.job.opaque or stopwatch.batches.method == "synchronous":
-                    raise PointError(error.status, f"{error.reason}; {TIMED}") from None
-                # Some of its work is not on our stream, or not in the graph. Waiting after each call counts all of it.
-                stopwatch.batches.method = "synchronous"
-                continue
-            _compare_with_repeat(stopwatch, trials, measurement.time_us or 0)
-        return measurement
+        if recheck(stopwatch, trials, trial, measurement.time_us or 0):
+            return measurement
+
+
+def recheck(stopwatch: Stopwatch, trials: Trials, trial: Trial, sampled_us: float) -> bool:
+    """Raises PointError unless the sampled work is right on the trial's inputs, and does not skip what it has done.
+
+    False means that the stopwatch has been given another method, and has to sample again.
+    """
+    with nvtx_range("verify"):
+        try:
+            _replay(stopwatch, trials, trial)
+        except PointError as error:
+            if error.status != "wrong_result":
+                raise
+            if not stopwatch.job.opaque or stopwatch.batches.method == "synchronous":
+                raise PointError(error.status, f"{error.reason}; {TIMED}") from None
+            # Some of its work is not on our stream, or not in the graph. Waiting after each call counts all of it.
+            stopwatch.batches.method = "synchronous"
+            return False
+        _compare_with_repeat(stopwatch, trials, sampled_us)
+    return True
 
 
 def _replay(stopwatch: Stopwatch, trials: Trials, trial: Trial) -> None:

@@ -11,22 +11,55 @@ from bench.model.records import Geometry, Measurement, Timeline, Value
 from bench.model.status import Status
 
 # plan: only see how the point would be launched. run: verify it, and time it if the device can.
-# trace: the same with binaries that stamp their blocks, and read the stamps.
+# verify: only the first of those. trace: as run, with binaries that stamp their blocks, and read the stamps.
 # debug: launch it once, and verify that launch. sanitize: launch it once on arrays with no room around them.
-Mode = Literal["plan", "run", "trace", "debug", "sanitize"]
+Mode = Literal["plan", "run", "verify", "trace", "debug", "sanitize"]
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """A commit's files in `folder`, from the repository whose working tree is `tree`. `lacking` names submodules."""
+
+    commit: str
+    tree: Path
+    folder: Path
+    lacking: tuple[str, ...] = ()
+
+    def counterpart(self, path: Path) -> Path:
+        """What stands here for a path in the working tree. Any other path stands for itself."""
+        inside = path.is_relative_to(self.tree) and not path.is_relative_to(self.folder)
+        return self.folder / path.relative_to(self.tree) if inside else path
+
+    @property
+    def lacking_note(self) -> str:
+        if not self.lacking:
+            return ""
+        return (
+            f"This clone lacks that revision of the submodule {', '.join(self.lacking)}: "
+            "run `git submodule update --init --recursive`, and fetch its history."
+        )
 
 
 @dataclass(frozen=True)
 class Task:
+    """With a `base`, the two are timed in turns until a change of `floor` is clear. Either may be from a checkout."""
+
     suite: str
     point: Point
     binaries: Binaries
     mode: Mode
+    checkouts: tuple[Checkout, ...] = ()
+    base: Point | None = None
+    floor: float = 0
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """`unit` is the compute unit that the point was judged by."""
+    """`unit` is the compute unit that the point was judged by.
+
+    A task with a base gives that one's outcome too, and the `rounds` of their turns. A failure has a `base` only if it
+    is the base's.
+    """
 
     status: Status
     reason: str | None = None
@@ -36,6 +69,8 @@ class Outcome:
     measurement: Measurement | None = None
     timeline: Timeline | None = None
     unit: str | None = None
+    base: "Outcome | None" = None
+    rounds: int = 0
 
 
 @dataclass(frozen=True)

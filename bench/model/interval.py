@@ -23,6 +23,10 @@ LEAST_DEVIATIONS = 2
 CLOCK_STEP = 0.0076
 # A point that is limited by L2's bandwidth settles at one of two speeds, this far apart, for a whole process.
 L2_STEP = 0.03
+# The host's part of a time differs by this much with its load: launches on a stream have read 52% higher in a rerun.
+HOST_SHARE = 0.5
+# A call that waits for the GPU has that wait in its host time. This much of it at most is taken for the host's own.
+WAITING_HOST_US = 50
 
 
 class Interval(NamedTuple):
@@ -37,8 +41,19 @@ def rerun_interval(measurement: Measurement, rated_mhz: float, limit: Limit = "c
         return None
     sampling = max(_half_width(*spread), LEAST_DEVIATIONS * spread[0])
     step = {"clock": _clock_step(measurement.sm_clock_mhz, rated_mhz), "l2": L2_STEP, "memory": 0}[limit]
-    half = math.hypot(sampling, PROCESS_SHARE * time_us, PROCESS_US, step * time_us)
+    half = math.hypot(
+        sampling, PROCESS_SHARE * time_us, PROCESS_US, step * time_us, HOST_SHARE * host_part_us(measurement)
+    )
     return Interval(max(time_us - half, 0.0), time_us + half)
+
+
+def host_part_us(measurement: Measurement) -> float:
+    """How much of a time the host decides. Most methods keep it out."""
+    time_us, host_us = measurement.time_us or 0, measurement.host_us or 0
+    if measurement.method == "synchronous":
+        return min(time_us, WAITING_HOST_US)
+    # A host that launches in under half the time stays ahead of the GPU, even when it is loaded.
+    return time_us if measurement.host_delayed or (measurement.method == "stream" and 2 * host_us > time_us) else 0
 
 
 def sampling_half_width(samples_us: Sequence[float], allocations: Sequence[int]) -> float | None:

@@ -22,6 +22,8 @@ Dim3 = tuple[Size, Size, Size]
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
 DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
 LINK_CEILINGS = ("host_to_device", "device_to_host")
+# Added to a method where no gate was long enough to keep the host out of the samples.
+HOST_DELAYS = ", with host delays"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -102,11 +104,14 @@ class SuiteInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
+    """`against` is the commit that `bench compare --against` timed the working tree with."""
+
     type: Literal["header"] = "header"
     format: int
     id: str
     started: str
     suite: SuiteInfo
+    against: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -151,6 +156,10 @@ class Measurement:
     def __post_init__(self) -> None:
         if len(self.samples_us) != len(self.sample_allocations):
             raise ValueError("each of samples_us needs its entry in sample_allocations")
+
+    @property
+    def host_delayed(self) -> bool:
+        return (self.method or "").endswith(HOST_DELAYS)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -197,6 +206,44 @@ class Result(Measurement):
 def _agree(first: dict[str, str] | None, second: dict[str, str] | None) -> bool:
     """On the files that both have. Which others were read by then depends on the points that ran before."""
     return not first or not second or all(first[name] == second[name] for name in first.keys() & second.keys())
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pair:
+    """One point `before`, as `commit` gives it, and `after`, on one card. A revision that lacks it has no result.
+
+    With `rounds` they were timed in turns, and each round has an equal share of each side's samples. `identical`
+    sides were not timed. `reason` says why the two cannot be compared.
+    """
+
+    type: Literal["pair"] = "pair"
+    key: str
+    commit: str | None = None
+    before: Result | None = None
+    after: Result | None = None
+    rounds: Count = 0
+    identical: bool = False
+    reason: str | None = None
+
+    def __post_init__(self) -> None:
+        sides = [side.samples_us if side else () for side in (self.before, self.after)]
+        if self.rounds and not all(each and not len(each) % self.rounds and min(each) > 0 for each in sides):
+            raise ValueError("each side needs the same number of samples in each of its rounds")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Bisection:
+    """The last commit at which a red point was found `good`, and the first at which it was `bad`.
+
+    No `bad` means the uncommitted changes. `reason` says why there are still commits between the two.
+    """
+
+    type: Literal["bisection"] = "bisection"
+    key: str
+    good: str
+    bad: str | None = None
+    subject: str | None = None
+    reason: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -271,6 +318,8 @@ class Run:
     traces: dict[str, Trace] = field(default_factory=dict)
     profiles: dict[tuple[str, str], Profile] = field(default_factory=dict)
     dropped: frozenset[str] = frozenset()
+    pairs: dict[str, Pair] = field(default_factory=dict)
+    bisections: dict[str, Bisection] = field(default_factory=dict)
 
     @property
     def suites(self) -> list[SuiteInfo]:

@@ -78,6 +78,11 @@ class Variant:
         return self.program or (self,)
 
     @property
+    def pathless(self) -> "Variant":
+        """What is the same wherever its files lie."""
+        return replace(self, source=Path(), include=(), program=(), suite_folder=None)
+
+    @property
     def index(self) -> int:
         """Its place among `members`."""
         return self.members.index(replace(self, program=()))

@@ -1,6 +1,7 @@
 """A table of verdicts, as sentences, Markdown, JUnit XML, a terminal view and a page."""
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,16 +9,19 @@ import junitparser
 import pandas as pd
 from rich.table import Table
 
+from bench.analysis.verdicts import ANOTHER_CARD, RED, RED_IN_A_NIGHTLY
 from bench.report.export import as_markdown, plain_rows
 from bench.report.text import printable, text_table
 
 # The most urgent first.
-ORDER = ("broken", "slower", "incomparable", "missing", "unsure", "faster", "new", "same")
+ORDER = ("broken", "slower", "incomparable", "missing", "unsure", "faster", "new", "skipped", "same")
+NOT_JUDGED = ("incomparable", "missing", "unsure", "skipped")
 MOST_ROWS = 40
 SHOWN = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "base_sol_pct", "sol_pct"),
-    *("speedup", "predicted_speedup", "commits", "also_changed", "reason", "point"),
+    *("speedup", "predicted_speedup", "cause", "commits", "first_bad", "also_changed", "reason", "cautions", "point"),
 )
+NOTHING_JUDGED = "No point could be judged, so this is not a pass."
 
 
 def tally(table: pd.DataFrame) -> str:
@@ -25,7 +29,35 @@ def tally(table: pd.DataFrame) -> str:
     parts = [f"{counts[verdict]:,} {verdict}" for verdict in ORDER if verdict in counts]
     if across := int(table["verdict"].isna().sum()):
         parts.append(f"{across:,} set against another GPU model")
-    return f"{len(table):,} points: {', '.join(parts)}."
+    return f"{len(table):,} point{'' if len(table) == 1 else 's'}: {', '.join(parts)}."
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Which verdicts fail a table. In a nightly, a point's first night counts as judged."""
+
+    red: Collection[str]
+    nightly: bool = False
+
+    def judged_nothing(self, table: pd.DataFrame) -> bool:
+        """An `unsure` point that has an interval was judged: a large change would have shown."""
+        decided = table["verdict"].isin([*self.red, "same", "faster", *(["new"] if self.nightly else [])])
+        return not (decided | table["verdict"].isna() | table["change_low_pct"].notna()).any()
+
+    def passes(self, table: pd.DataFrame) -> bool:
+        return not self.judged_nothing(table) and not table["verdict"].isin(list(self.red)).any()
+
+    def sentences(self, table: pd.DataFrame) -> list[str]:
+        """The tally, and what a reader must know before trusting it."""
+        cautions = table["cautions"].dropna().astype(str).str.split("; ").explode().value_counts(sort=False)
+        said = [f"Caution: {caution}, for {count:,} of the points." for caution, count in cautions.items()]
+        if elsewhere := int(table["reason"].astype("string").str.contains(ANOTHER_CARD, regex=False).sum()):
+            said.append(f"Unsure of {elsewhere:,} of the points: {ANOTHER_CARD}.")
+        return [tally(table), *said, *([NOTHING_JUDGED] if self.judged_nothing(table) else [])]
+
+
+COMPARISON = Gate(RED)
+NIGHTLY = Gate(RED_IN_A_NIGHTLY, nightly=True)
 
 
 def _names(table: pd.DataFrame) -> list[str]:
@@ -40,7 +72,8 @@ def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def notable(table: pd.DataFrame) -> pd.DataFrame:
-    rows = by_urgency(table[~table["verdict"].isin(("same", "new"))]).head(MOST_ROWS)
+    plain = table["verdict"].isin(("same", "skipped")) | (table["verdict"].eq("new") & table["reason"].isna())
+    rows = by_urgency(table[~plain]).head(MOST_ROWS)
     several = [name for name in ("suite", "gpu") if table[name].nunique() > 1]
     # Across GPUs the ratio says it all; on one, the change and its interval do.
     spare = "change_" if table["verdict"].isna().any() else "speedup"
@@ -54,15 +87,14 @@ def view(table: pd.DataFrame) -> list[Table]:
     return [text_table(list(rows.columns), cells)] if cells else []
 
 
-def summary(table: pd.DataFrame, red: Collection[str]) -> str:
-    rows, failed = notable(table), table["verdict"].isin(list(red)).any()
-    return (
-        f"### bench: {'failed' if failed else 'passed'}\n\n{tally(table)}\n\n{as_markdown(rows) if len(rows) else ''}\n"
-    )
+def summary(table: pd.DataFrame, gate: Gate) -> str:
+    rows, heading = notable(table), f"### bench: {'passed' if gate.passes(table) else 'failed'}"
+    return "\n\n".join([heading, *gate.sentences(table), as_markdown(rows) if len(rows) else ""]) + "\n"
 
 
-def write_junit(table: pd.DataFrame, red: Collection[str], path: Path) -> None:
+def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:
     xml, names = junitparser.JUnitXml(), _names(table)
+    failing = ORDER if gate.judged_nothing(table) else gate.red
     for (suite, gpu), rows in table.groupby(["suite", "gpu"], sort=False):
         cases = junitparser.TestSuite(printable(f"{suite} on {gpu}"))
         for values in plain_rows(rows):
@@ -74,9 +106,11 @@ def write_junit(table: pd.DataFrame, red: Collection[str], path: Path) -> None:
                 for name in SHOWN
                 if name in row
             )
-            if row.get("verdict") in (*red, "unsure"):
-                kind = junitparser.Failure if row["verdict"] in red else junitparser.Skipped
+            if row.get("verdict") in (*failing, *NOT_JUDGED):
+                kind = junitparser.Failure if row["verdict"] in failing else junitparser.Skipped
                 case.result = [kind(printable(", ".join(details)))]
+            if "cautions" in row:
+                case.system_err = row["cautions"]
             cases.append(case)
         cases.update_statistics()
         xml.add_testsuite(cases)

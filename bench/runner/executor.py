@@ -22,5 +22,8 @@ class Executor(Protocol):
     def refresh(self) -> None:
         """Before a run: forget all that came from a file which has changed since."""
 
+    def restart(self) -> None:
+        """Run the next task in a new process, where there is one to be had."""
+
     def run(self, task: Task, then: Task | None = None) -> Outcome:
         """`then` is the task that will be asked for next. It may start at once, so that the GPU does not wait."""

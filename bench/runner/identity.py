@@ -93,5 +93,4 @@ class Identity:
 
 
 def _launch(launch: Launch, binaries: Binaries) -> object:
-    pathless = replace(launch.variant, source=Path(), include=(), program=(), suite_folder=None)
-    return binaries[launch.variant].source_digest, replace(launch, variant=pathless)
+    return binaries[launch.variant].source_digest, replace(launch, variant=launch.variant.pathless)

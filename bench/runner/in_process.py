@@ -26,5 +26,8 @@ class InProcess:
     def refresh(self) -> None:
         pass
 
+    def restart(self) -> None:
+        pass
+
     def run(self, task: Task, then: Task | None = None) -> Outcome:
         return self.engine.run(task)

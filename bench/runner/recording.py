@@ -8,11 +8,12 @@ from pathlib import Path
 
 from bench.errors import SuiteError
 from bench.model.point import Point
-from bench.model.records import Dropped
+from bench.model.records import Bisection, Dropped, Pair
 from bench.model.space import Space, by_problem
 from bench.runner.ceilings import ceilings_for, needed_by
 from bench.runner.emit import emit_code
 from bench.runner.options import Options, chosen_points
+from bench.runner.pairing import Pairing
 from bench.runner.progress import Observer, Progress
 from bench.runner.resuming import EarlierRun
 from bench.runner.runner import LOOK_AHEAD, Finished, Runner
@@ -92,6 +93,29 @@ class Recording:
         if options.emit:
             emit_code(self._runner, kept, options.emit, self.path)
 
+    def compare(self, pairing: Pairing) -> None:
+        """Pair all that the options choose. The working tree's side is also stored as an ordinary point."""
+        space, chosen = self._space, self._options.points
+        points, total = chosen_points(space, chosen), len(chosen) or space.most_points()
+        first = list(islice(points, LOOK_AHEAD))
+        self._add_ceilings(needed_by(first), first)
+        for done, pair in enumerate(pairing.pairs(chain(first, points)), 1):
+            placed = self._placed(pair)
+            assert placed.after
+            self._writer.append(placed.after)
+            self._writer.append(placed)
+            self._observe(Progress(space.info.name, done, max(done, total)))
+        for pair in () if chosen else pairing.missing():
+            self.add(pair)
+
+    def add(self, record: Pair | Bisection) -> None:
+        self._writer.append(self._placed(record) if isinstance(record, Pair) else record)
+
+    def _placed(self, pair: Pair) -> Pair:
+        segment = self._segments.index(self._runner.conditions)
+        before, after = (side and replace(side, segment=segment) for side in (pair.before, pair.after))
+        return replace(pair, before=before, after=after)
+
     def _add_ceilings(self, names: set[str], next_up: list[Point]) -> None:
         if names - self._ceilings and not self._runner.emulating:
             for ceiling in ceilings_for(self._runner, names - self._ceilings, self._observe, next_up):
@@ -109,8 +133,10 @@ class Recording:
 
 
 @contextmanager
-def recording(runner: Runner, space: Space, options: Options, observe: Observer) -> Iterator[Recording]:
-    header = new_header(space.info)
+def recording(
+    runner: Runner, space: Space, options: Options, observe: Observer, against: str | None = None
+) -> Iterator[Recording]:
+    header = replace(new_header(space.info), against=against)
     path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
     done_in = options.resume or options.done_in
     earlier = EarlierRun(done_in, runner, space, options) if done_in else None

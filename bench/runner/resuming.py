@@ -35,6 +35,8 @@ class EarlierRun:
         run, name = self.run, space.info.name
         if run.suite.name != name:
             raise BenchError(f"{path} is a run of '{run.suite.name}', not of '{name}'. Start a new run.")
+        if run.header.against:
+            raise BenchError(f"{path} compares two revisions, and cannot be added to. Start a new run.")
         if run.timed == runner.emulating:
             kind = "timed run" if run.timed else "dry run"
             raise BenchError(f"{path} is a {kind}, and a file cannot hold both kinds. Start a new run.")

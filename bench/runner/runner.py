@@ -13,7 +13,7 @@ from bench.errors import SuiteError
 from bench.model.point import Point
 from bench.model.records import Conditions, Measurement, Result
 from bench.model.space import Space, by_problem
-from bench.model.status import PointError
+from bench.model.status import PointError, Status
 from bench.runner.builds import Builds
 from bench.runner.dry_run import DryRun, stand_ins_for
 from bench.runner.executor import Executor
@@ -87,6 +87,14 @@ class Runner:
         queued, _ = next(self._compiling_ahead(space, [point], "plan", self.emulating))
         return self._unmeasured(Identity(self.sources, space.folder), queued)
 
+    def compiled_ahead(self, space: Space, points: Iterable[Point]) -> Iterator[Point]:
+        """The same points, while the builds of the next ones go on."""
+        return (queued.point for queued, _ in self._compiling_ahead(space, points, "run", dry=False))
+
+    def result_of(self, identity: Identity, point: Point, outcome: Outcome) -> Result:
+        """For a task that the caller has had run. It does not list the files that Python read."""
+        return _with_outcome(self._unmeasured(identity, Queued(point, ())), outcome)
+
     def _results_on(
         self, space: Space, identity: Identity, stored: Stored, executor: Executor, points: Iterable[Point]
     ) -> Iterator[Finished]:
@@ -94,7 +102,7 @@ class Runner:
             ready = queued and not queued.point.fault and self.builds.succeeded(queued.point, "plan")
             if not queued or not ready or stored(self._unmeasured(identity, queued)):
                 return None
-            return Task(space.info.name, queued.point, self._binaries(queued.point, "run"), "run")
+            return Task(space.info.name, queued.point, self.binaries(queued.point, "run"), "run")
 
         dry_run = DryRun(partial(self._attempt, space, executor))
         for queued, following in self._compiling_ahead(space, points, "plan", self.emulating):
@@ -128,11 +136,12 @@ class Runner:
 
     def _attempt(self, space: Space, executor: Executor, point: Point, mode: Mode, then: Task | None = None) -> Outcome:
         try:
-            return executor.run(Task(space.info.name, point, self._binaries(point, mode), mode), then)
+            return executor.run(Task(space.info.name, point, self.binaries(point, mode), mode), then)
         except PointError as error:
             return Outcome(error.status, error.reason)
 
-    def _binaries(self, point: Point, mode: Mode) -> Binaries:
+    def binaries(self, point: Point, mode: Mode) -> Binaries:
+        """Raises PointError if the point has a fault, or does not compile."""
         if point.fault:
             raise PointError("invalid", point.fault)
         return self.builds.binaries(point, mode)
@@ -143,15 +152,11 @@ class Runner:
         point = queued.point
         built: Binaries | str
         try:
-            built = self._binaries(point, "plan")
+            built = self.binaries(point, "plan")
         except PointError as error:
             built = error.reason
-        queued.unmeasured = Result(
-            kernel=point.kernel,
-            params=point.params,
-            cache=point.timing.cache,
-            key=point.key,
-            status="skipped",
+        queued.unmeasured = replace(
+            named(point, "skipped"),
             flops=point.flops,
             bytes=None if point.fault else point.bytes,
             footprint_bytes=point.footprint_bytes,
@@ -161,6 +166,11 @@ class Runner:
             code_hash=identity.code_hash(point, built, queued.stand_ins),
         )
         return queued.unmeasured
+
+
+def named(point: Point, status: Status) -> Result:
+    """A result that says only which point it is."""
+    return Result(kernel=point.kernel, params=point.params, cache=point.timing.cache, key=point.key, status=status)
 
 
 def _with_outcome(result: Result, outcome: Outcome) -> Result:

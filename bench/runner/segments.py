@@ -1,7 +1,7 @@
 """A run's segments, which say where, when and from which commit its points were measured."""
 
 import platform
-import subprocess
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from importlib import metadata
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from bench.model.records import Conditions, Run, Segment
 from bench.model.space import Space
+from bench.runner.git import GitError, git
 from bench.store.writer import RunWriter, now
 
 
@@ -30,8 +31,8 @@ class Segments:
         return self._current[conditions.card_id][1]
 
     def _segment(self, conditions: Conditions) -> Segment:
-        commit = _git(self._folder, "rev-parse", "HEAD")
-        edits = commit and _git(self._folder, "--no-optional-locks", "status", "--porcelain", "--untracked-files=no")
+        commit = _ask_git(self._folder, "rev-parse", "HEAD")
+        edits = commit and _ask_git(self._folder, "status", "--porcelain", "--untracked-files=no")
         return Segment(
             **vars(replace(conditions, versions=own_versions() | conditions.versions)),
             index=self._next,
@@ -51,9 +52,7 @@ def own_versions() -> dict[str, str]:
         return python
 
 
-def _git(folder: Path, *arguments: str) -> str | None:
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True, text=True, timeout=10)
-    except (OSError, subprocess.TimeoutExpired):
-        return None
-    return None if done.returncode else done.stdout.strip()
+def _ask_git(folder: Path, *arguments: str) -> str | None:
+    with suppress(GitError):
+        return git(folder, *arguments, limit_s=10)
+    return None

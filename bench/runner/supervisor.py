@@ -77,6 +77,9 @@ class Supervisor:
         if worker:
             worker.stop(gently and bool(self._conditions and self._conditions.profiler))
 
+    def restart(self) -> None:
+        self.stop(gently=False)
+
     def close(self, gently: bool = False) -> None:
         self.stop(gently)
         self._stop_server()

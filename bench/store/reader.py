@@ -4,15 +4,16 @@ import json
 from collections import defaultdict
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import TypeAdapter, ValidationError
 
 from bench.errors import BenchError
-from bench.model.records import Ceiling, Dropped, Header, Profile, Result, Run, Segment, Trace
+from bench.model.records import Bisection, Ceiling, Dropped, Header, Pair, Profile, Result, Run, Segment, Trace
 
 FORMAT = 1
-RECORDS: dict[str, type] = {kind.type: kind for kind in (Header, Segment, Result, Dropped, Ceiling, Profile, Trace)}
+Record = Header | Segment | Result | Dropped | Ceiling | Profile | Trace | Pair | Bisection
+RECORDS: dict[str, type] = {kind.type: kind for kind in get_args(Record)}
 
 
 @cache
@@ -36,7 +37,9 @@ def load_run(path: Path) -> Run:
     results, extras = _latest(records)
     if not segments:
         raise BenchError(f"{path}: the run stopped before it recorded its GPU, and holds no points. Run it again.")
-    if lost := {result.segment for result in results.values()} - {segment.index for segment in segments}:
+    pairs = {record.key: record for record in records if isinstance(record, Pair)}
+    sides = (side for pair in pairs.values() for side in (pair.before, pair.after) if side)
+    if lost := {result.segment for result in (*results.values(), *sides)} - {segment.index for segment in segments}:
         raise BenchError(f"{path}: segment {min(lost)} is missing, and points refer to it. Restore its line.")
     current = [
         record for key, result in results.items() for record in extras[key] if record.code_hash == result.code_hash
@@ -49,6 +52,8 @@ def load_run(path: Path) -> Run:
         traces={record.key: record for record in current if isinstance(record, Trace)},
         profiles={(record.tool, record.key): record for record in current if isinstance(record, Profile)},
         dropped=frozenset(record.key for record in records if isinstance(record, Dropped)) - results.keys(),
+        pairs=pairs,
+        bisections={record.key: record for record in records if isinstance(record, Bisection)},
     )
 
 

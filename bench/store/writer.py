@@ -9,11 +9,14 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from io import FileIO
 from pathlib import Path
+from typing import TypeVar
 
 from bench.errors import BenchError
-from bench.model.records import Ceiling, Dropped, Header, Profile, Result, Segment, SuiteInfo, Trace
+from bench.model.records import Header, Pair, Result, SuiteInfo, Trace
 from bench.store.paths import without_paths
-from bench.store.reader import FORMAT, adapter
+from bench.store.reader import FORMAT, Record, adapter
+
+Explained = TypeVar("Explained", bound=Result | Trace | Pair)
 
 
 def now() -> str:
@@ -24,6 +27,10 @@ def new_header(suite: SuiteInfo) -> Header:
     return Header(format=FORMAT, id=uuid.uuid4().hex[:12], started=now(), suite=suite)
 
 
+def _pathless(record: Explained) -> Explained:
+    return replace(record, reason=without_paths(record.reason)) if record.reason else record
+
+
 class RunWriter:
     """Unbuffered: a record is with the operating system by the time that `append` returns."""
 
@@ -32,9 +39,12 @@ class RunWriter:
         self.points = 0
         self._file = file
 
-    def append(self, record: Header | Segment | Result | Dropped | Ceiling | Trace | Profile) -> None:
-        if isinstance(record, Result | Trace) and record.reason:
-            record = replace(record, reason=without_paths(record.reason))
+    def append(self, record: Record) -> None:
+        if isinstance(record, Pair):
+            before, after = (side and _pathless(side) for side in (record.before, record.after))
+            record = replace(record, before=before, after=after)
+        if isinstance(record, Result | Trace | Pair):
+            record = _pathless(record)
         fields = adapter(record.type).dump_python(record, mode="json", exclude_none=True)
         line = json.dumps({"type": record.type, **fields}, separators=(",", ":"), allow_nan=False)
         self.points += isinstance(record, Result)

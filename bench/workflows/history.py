@@ -1,10 +1,10 @@
 """Reading a history folder, and accepting what is red in it. Nothing here needs CUDA."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 
 from bench.analysis.history import History
-from bench.analysis.verdicts import require_timings
+from bench.analysis.verdicts import has_timings
 from bench.errors import BenchError
 from bench.model.point import point_id
 from bench.store import history
@@ -13,11 +13,13 @@ from bench.store.reader import load_run
 Histories = dict[tuple[str, str], tuple[History, Path]]
 
 
-def replay(files: Iterable[Path], floor: float) -> Histories:
-    """By suite and GPU model, each with its newest file."""
+def replay(files: Iterable[Path], floor: float, passing_over: Callable[[Path], object] = lambda _: None) -> Histories:
+    """By suite and GPU model, each with its newest file. Dry runs, and those of two revisions, are no nights."""
     found: Histories = {}
     for path in files:
-        run = require_timings(load_run(path), path)
+        if not has_timings(run := load_run(path)) or run.header.against:
+            passing_over(path)
+            continue
         name = run.suite.name, run.gpu.name
         nights = found[name][0] if name in found else History(floor)
         nights.add(run, history.accepted(path))
@@ -25,10 +27,12 @@ def replay(files: Iterable[Path], floor: float) -> Histories:
     return found
 
 
-def read_history(folder: Path, floor: float) -> Histories:
+def read_history(folder: Path, floor: float, passing_over: Callable[[Path], object] = lambda _: None) -> Histories:
     if not (files := history.run_files(folder)):
         raise BenchError(f"{folder} holds no runs. `bench nightly SUITE --history {folder}` adds one.")
-    return replay(files, floor)
+    if not (found := replay(files, floor, passing_over)):
+        raise BenchError(f"{folder} holds no timings. `bench nightly SUITE --history {folder}` on a GPU makes them.")
+    return found
 
 
 def accept_red(folder: Path, floor: float, points: Collection[str]) -> int:

@@ -1,42 +1,61 @@
-"""One night: run, judge, measure suspects again, and add to the history."""
+"""One night: run, judge, look into the suspects, and add to the history."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.analysis.history import History
-from bench.analysis.verdicts import require_timings
-from bench.devices.choice import Target
+from bench.analysis import verdicts
+from bench.analysis.history import History, Judged
 from bench.model.point import point_id
+from bench.runner.executor import Executor
 from bench.runner.options import Options
 from bench.runner.progress import Observer, quietly
 from bench.store import history
 from bench.store.reader import load_run
+from bench.workflows.confirming import Confirmation
 from bench.workflows.history import replay
-from bench.workflows.run import run_suites
+from bench.workflows.run import load_suites, run_on
 
 # A point is red only if it is so in this many more processes too.
-CONFIRMATIONS = 2
+REPEATS = 2
 # These may be a matter of luck. A wrong result never is.
-SUSPECT_STATUSES = ("ok", "skipped", "timeout")
+CHANCE_STATUSES = ("ok", "skipped", "timeout")
+
+
+@dataclass(frozen=True)
+class Nightly:
+    """`folder` holds the history. `passing_over` is told of each file in it that is no night."""
+
+    folder: Path
+    floor: float = verdicts.FLOOR
+    bisecting_s: float = 600
+    passing_over: Callable[[Path], object] = lambda _: None
 
 
 def run_night(
-    suite: str | Path, folder: Path, target: Target, options: Options, floor: float, observe: Observer = quietly
+    name: str | Path, executor: Executor, nightly: Nightly, options: Options, observe: Observer = quietly
 ) -> History:
-    (draft,) = run_suites([suite], [target], replace(options, out=history.incoming(folder)), observe)
-    run = require_timings(load_run(draft), draft)
-    earlier = replay(history.run_files(history.folder_for(folder, run)), floor)
-    nights, _ = earlier.get((run.suite.name, run.gpu.name), (History(floor), None))
-    for _ in range(CONFIRMATIONS):
-        suspects = [
-            point_id(key)
-            for key, (result, row) in nights.judge(run).items()
-            if row["verdict"] in ("slower", "broken", "incomparable") and result.status in SUSPECT_STATUSES
-        ]
-        if not suspects:
+    (suite,), draft = load_suites([name], options), history.incoming(nightly.folder)
+    run_on([executor], [name], replace(options, out=draft), observe)
+    run = verdicts.require_timings(load_run(draft), draft)
+    earlier = replay(history.run_files(history.folder_for(nightly.folder, run)), nightly.floor, nightly.passing_over)
+    nights, _ = earlier.get((run.suite.name, run.gpu.name), (History(nightly.floor), None))
+    for _ in range(REPEATS):
+        if not (again := [point_id(key) for key, judged in nights.judge(run).items() if _may_be_luck(judged)]):
             break
-        run_suites([suite], [target], replace(options, resume=draft, points=suspects, again=True), observe)
+        executor.restart()
+        run_on([executor], [name], replace(options, resume=draft, points=again, again=True), observe)
         run = load_run(draft)
-    history.add(folder, draft, run)
+    confirmation = Confirmation(suite, draft, nights, executor, observe)
+    confirmation.pair_suspects(run)
+    confirmation.bisect_red(load_run(draft), nightly.bisecting_s)
+    history.add(nightly.folder, draft, run := load_run(draft))
     nights.add(run)
     return nights
+
+
+def _may_be_luck(judged: Judged) -> bool:
+    """So may a gain that no change of code explains, and later nights would be held to it."""
+    verdict = judged.row["verdict"]
+    unexplained = verdict == "faster" and "source" not in (judged.row.get("also_changed") or "")
+    return (unexplained or verdict in ("slower", "broken", "incomparable")) and judged.result.status in CHANCE_STATUSES

@@ -9,10 +9,16 @@ permissions:
 concurrency: gpu-nightly
 jobs:
   nightly:
-    runs-on: [self-hosted, linux]
+    runs-on:
+      labels: ${{ vars.GPU_RUNNER_LABEL || 'gpu' }}
     timeout-minutes: 60
     steps:
+      # Earlier commits are timed beside tonight's, so the whole history is needed.
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+          submodules: recursive
+          persist-credentials: false
       - name: Install bench
         # Where your own project is checked out, give the path or git URL of bench in place of the dot.
         run: python3 -m venv .venv && .venv/bin/pip install -q '.[cu13]'

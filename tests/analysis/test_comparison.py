@@ -38,7 +38,7 @@ def test_a_run_against_itself(command, run, save):
     assert [(row["alpha"], row["verdict"]) for row in json.loads(done.stdout)] == [
         (0.5, "same"),
         (1, "same"),
-        (2, "same"),
+        (2, "skipped"),
     ]
 
 
@@ -87,9 +87,10 @@ def test_noise_and_clocks_make_a_change_unsure(run, scaled):
     [
         ({"status": "crashed", "reason": "a trap", **UNTIMED}, "broken", "a trap"),
         ({"status": "skipped", "reason": "too big", **UNTIMED}, "broken", "too big"),
+        ({"verified": False}, "broken", "it was verified"),
         ({"code_hash": "edited"}, "same", "code changed"),
         ({"problem_hash": "other"}, "incomparable", "shapes"),
-        ({"method": "gated"}, "incomparable", "'graph' to 'gated'"),
+        ({"method": "gated"}, "same", "'graph' to 'gated'"),
     ],
 )
 def test_what_else_may_have_changed(run, fields, verdict, phrase):
@@ -129,3 +130,85 @@ def test_across_gpus(command, root, tmp_path):
     done = command("compare", *paths)
     assert (done.returncode, "failed to scale" in done.stderr) == (0, True)
     assert len(list(tmp_path.glob("reports/*/*.png"))) == 2
+
+
+def on_another_card(run, results):
+    return replace(run, results=tuple(results), segments=tuple(replace(s, card_id="another") for s in run.segments))
+
+
+def test_identical_binaries_on_another_card_are_not_red(command, root, tmp_path):
+    """Both are real runs, of which five points differ by up to 5.8%."""
+    other = root / "tests/analysis/transpose-another-h200.jsonl"
+    done = command("compare", root / "results/h200/transpose.jsonl", other, "--format", "json", "--no-report")
+    moved = [row for row in json.loads(done.stdout) if row["change_pct"] > 3]
+    assert (done.returncode, "--against REV" in done.stderr) == (0, True)
+    assert {(row["verdict"], "--against" in row["reason"]) for row in moved} == {("unsure", True)}
+
+
+@pytest.mark.parametrize(
+    ("factor", "code", "verdict"),
+    [(1, "", "same"), (1, "edited", "unsure"), (1.06, "", "unsure"), (0.94, "", "unsure"), (1.3, "edited", "slower")],
+)
+def test_another_card_explains_only_so_much(run, scaled, factor, code, verdict):
+    point = replace(scaled(run.results[0], factor), code_hash=code or run.results[0].code_hash)
+    assert compare(Analysis(run), [Analysis(on_another_card(run, [point]))]).verdict[0] == verdict
+
+
+@pytest.mark.parametrize(("factor", "stream", "graph"), [(1.52, "unsure", "slower"), (3, "slower", "slower")])
+def test_launches_on_a_stream_vary_with_the_host(recorded, scaled, factor, stream, graph):
+    run = recorded("launch")
+    table = compare(Analysis(run), [Analysis(replace(run, results=tuple(scaled(r, factor) for r in run.results)))])
+    assert table.groupby("kernel").verdict.agg(set).to_dict() == {
+        "stream": {stream},
+        "graph": {graph},
+        "fused": {graph},
+    }
+
+
+def test_a_stream_that_the_host_stays_ahead_of_is_judged_closely(run, scaled):
+    run = replace(run, results=tuple(replace(result, method="stream") for result in run.results))
+    assert first(run, scaled(run.results[0], 1.02))[0] == "slower"
+
+
+@pytest.mark.parametrize("method", ["gated", "synchronous", "graph, with host delays"])
+def test_a_point_that_is_much_slower_is_red_whatever_its_method(recorded, scaled, method):
+    run = recorded("saxpy")
+    slow = replace(run, results=tuple(replace(scaled(result, 3), method=method) for result in run.results))
+    assert set(compare(Analysis(run), [Analysis(slow)]).verdict) == {"slower"}
+
+
+def test_another_method_may_explain_a_change_only_where_the_code_is_the_same(run, scaled):
+    point = replace(scaled(run.results[0], 1.2), method="gated")
+    assert (first(run, point)[0], first(run, replace(point, code_hash="edited"))[0]) == ("unsure", "slower")
+
+
+def once(result):
+    return replace(result, samples_us=(result.time_us,), sample_allocations=(0,))
+
+
+@pytest.mark.parametrize("case", ["no point in common", "one sample each", "10× with one sample each", "all skipped"])
+def test_a_comparison_that_judged_nothing_has_not_passed(command, run, save, scaled, tmp_path, case):
+    base = replace(run, results=tuple(map(once, run.results))) if "sample" in case else run
+    change = {
+        "no point in common": lambda r: replace(r, key=f"other {r.key}", kernel="other"),
+        "one sample each": lambda r: scaled(r, 1.2),
+        "10× with one sample each": lambda r: scaled(r, 10),
+        "all skipped": lambda r: replace(r, status="skipped", reason="too big", **UNTIMED),
+    }[case]
+    other = replace(base, results=tuple(map(change, base.results)))
+    paths = save(other if case == "all skipped" else base, "a.jsonl"), save(other, "b.jsonl")
+    done = command("compare", *paths, "--summary", "s.md", "--junit", "j.xml", "--no-report")
+    (suite,) = junitparser.JUnitXml.fromfile(str(tmp_path / "j.xml"))
+    assert (done.returncode, "failed" in (tmp_path / "s.md").read_text(), suite.failures) == (1, True, suite.tests)
+    assert ("not a pass" in done.stderr) == ("10×" not in case)
+
+
+def test_cautions_follow_a_run_into_every_output(command, run, save, tmp_path):
+    shared = replace(run, segments=(replace(run.segments[0], other_processes=2),))
+    throttled = replace(run, results=(replace(run.results[0], sm_clock_mhz=1400), *run.results[1:]))
+    base, other = save(shared, "h/a.jsonl"), save(throttled, "h/b.jsonl")
+    for line in (["compare", base, other], ["history", "h"]):
+        done = command(*line, "--summary", summary := tmp_path / f"{line[0]}.md", "--junit", "j.xml")
+        page = tmp_path / done.stderr.rpartition("Report: ")[2].strip()
+        for text in (done.stdout, done.stderr, *(file.read_text() for file in (summary, tmp_path / "j.xml", page))):
+            assert ("throttled" in text, "other processes on the GPU in the base" in text) == (True, True)

@@ -8,17 +8,13 @@ from contextlib import nullcontext
 import pytest
 
 from bench.devices.emulator.device import Emulator
-from bench.devices.interface import Batch
 from bench.engine.engine import Engine
 from bench.engine.jobs import job_for
 from bench.engine.task import Task
-from bench.engine.timing.sampler import Samples
-from bench.hardware.cards import named_gpu
 from bench.suites.yaml.load import load_suite
 from bench.suites.yaml.space import YamlSpace
+from tests.scripted import H100, ScriptedTimer
 
-H100 = named_gpu("H100")
-EVENTS_US, EMPTY_US = 2.5, 1.0
 SUITE = """
 params: {us: 20}
 arrays: {x: {shape: 64, dtype: float}, y: {shape: 64, dtype: float}}
@@ -28,59 +24,6 @@ kernels: {k: {call: "k.py:k"}}
 # `stream` is the scripted device's clock.
 ADD = "def k(us, x, y, stream):\n    stream.launched(us, x, y)\n    y += x"
 COPY = ADD.replace("y += x", "y[:] = x")
-
-
-class ScriptedTimer:
-    """A GPU on which time passes only by what kernels say that they take."""
-
-    def __init__(self):
-        self.now_us = 0.0
-        self.capturable = True
-        self.other_stream = False
-        self.host_delay_us = 0
-        self.miss_us = 0
-        self.cached = set()
-        self.inputs = set()
-
-    def launched(self, us, x, y):
-        self.now_us += us + (0 if x.ctypes.data in self.cached else self.miss_us)
-        self.cached.add(x.ctypes.data)
-        self.inputs.add(y.tobytes())
-
-    def capture(self, work):
-        return work if self.capturable else None
-
-    def run(self, work, *, before, warmups, samples, gate_us):
-        times, late = [], gate_us < self.host_delay_us
-        for _ in range(warmups + samples):
-            if before:
-                before()
-            started = self.now_us
-            work()
-            times.append(self.now_us - started + EVENTS_US + (self.host_delay_us if late else 0))
-        return Batch(times[warmups:], 5, late, H100.sm_clock_mhz)
-
-    def leaves_stream(self, work):
-        return self.other_stream
-
-    def empty(self):
-        self.now_us += EMPTY_US
-
-    def touch(self, data):
-        self.cached.add(data.ctypes.data)
-
-    def evict(self):
-        self.now_us += 50
-        self.cached.clear()
-
-    def await_quiet(self):
-        pass
-
-    def empty_sample_us(self, in_graph):
-        return EVENTS_US + EMPTY_US
-
-    def empty_kernel_us(self):
-        return EMPTY_US
 
 
 class Scripted:
@@ -153,19 +96,3 @@ def test_a_kernel_that_skips_what_it_has_done_before_gets_no_time(scripted):
     source = "def k(x, y, stream):\n    stream.launched(1 if (x == y).all() else 40, x, y)\n    y[:] = x"
     outcome = scripted.run("x", source)
     assert (outcome.status, "skips work" in outcome.reason) == ("wrong_result", True)
-
-
-def test_two_prepared_points_take_turns_on_the_same_arrays(scripted):
-    engine, sides = scripted.engine, []
-    for point in scripted.points("x", COPY, "us=20,21"):
-        prepared = engine.prepare(point, job_for(scripted.device, point.work, point.arrays, point.outputs, {}), {})
-        with engine.active(prepared.job):
-            prepared.stopwatch.start()
-        sides.append((prepared, Samples()))
-    for turn in range(3):
-        for prepared, samples in (*sides, *reversed(sides)):
-            with engine.active(prepared.job):
-                samples.add(*prepared.stopwatch.take(turn, 0, 1))
-    assert [prepared.stopwatch.measurement(samples).time_us for prepared, samples in sides] == [20, 21]
-    first, second = (prepared.stopwatch.sampled[0]["x"].raw for prepared, _ in sides)
-    assert first is second

@@ -21,7 +21,7 @@ from bench.hardware.cards import named_gpu
 from bench.runner.options import Options
 from bench.store.history import run_files
 from bench.store.reader import load_run
-from bench.workflows.nightly import run_night
+from bench.workflows.nightly import Nightly, run_night
 from bench.workflows.run import run_suites
 from bench.workflows.slurm import Cluster, run_on_slurm
 
@@ -138,8 +138,9 @@ def test_slurm_merges_its_jobs_and_a_lost_job_comes_back_with_resume(command, su
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")
-def test_the_github_workflow(root):
-    done = subprocess.run(["actionlint", root / "examples/nightly/gpu-nightly.yml"], capture_output=True, text=True)
+@pytest.mark.parametrize("name", ["gpu-nightly", "gpu-pull-request"])
+def test_the_github_workflows(root, name):
+    done = subprocess.run(["actionlint", root / f"examples/nightly/{name}.yml"], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
 
 
@@ -184,9 +185,9 @@ def test_nights(command, write, root, tmp_path):
     assert len(list(tmp_path.glob("h/*/*/*.jsonl"))) == 4
 
 
-def test_a_night_with_no_timings_never_enters_the_history(suite, tmp_path):
+def test_a_night_with_no_timings_never_enters_the_history(suite, tmp_path, emulator_supervisor):
     with pytest.raises(BenchError, match="holds no timings"):
-        run_night(suite, tmp_path / "h", Target(emulated=named_gpu("H100")), Options(["n=1"]), 0.01)
+        run_night(suite, emulator_supervisor, Nightly(tmp_path / "h"), Options(["n=1"]))
     assert run_files(tmp_path / "h") == []
 
 

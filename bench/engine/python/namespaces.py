@@ -10,10 +10,10 @@ from pathlib import Path
 from types import ModuleType
 
 from bench.compiler.cache import digest
+from bench.engine.python.checkouts import ProjectModules
+from bench.engine.python.packages import FRAMEWORKS, found_in, registers_operators, top_level
 from bench.engine.python.settings import Settings, Snapshot
 
-# These cannot be loaded twice, wherever they come from.
-FRAMEWORKS = {"torch", "triton", "cupy", "numba", "numpy"}
 # How the name of a file that a suite names begins, as a module.
 USER_MODULE = "bench_user_"
 
@@ -33,6 +33,7 @@ class Namespaces:
 
     def __init__(self) -> None:
         self.settings = Settings()
+        self.project = ProjectModules()
         self._base_path = list(sys.path)
         self._all: dict[Path | None, Namespace] = {None: Namespace(self._base_path)}
         self.current: Path | None = None
@@ -57,6 +58,7 @@ class Namespaces:
             if (namespace := self._all[path]).module is None:
                 spec = importlib.util.spec_from_file_location(USER_MODULE + digest(path), path)
                 assert spec
+                self.project.note(path)
                 module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
                 # Compiled here, because Python's bytecode cache misses an edit within the same second.
                 exec(compile(path.read_bytes(), path, "exec"), vars(module))
@@ -66,7 +68,7 @@ class Namespaces:
     def owner_of(self, module: Path) -> Path | None:
         """The file for which a module is being loaded; or None if other files will get the same module."""
         own = self.current and not self._own_folders().isdisjoint(module.resolve().parents)
-        return self.current if own and not _registers_operators(module) else None
+        return self.current if own and not registers_operators(module) else None
 
     def _switch(self, path: Path | None) -> None:
         if path == self.current:
@@ -74,6 +76,7 @@ class Namespaces:
         leaving = self._all[self.current]
         leaving.search_path, leaving.settings = list(sys.path), self.settings.read()
         leaving.modules = {name: sys.modules.pop(name) for name in self._own_modules()}
+        self.project.switch_to(path)
         self._earlier_modules = set(sys.modules)
         if path not in self._all:
             assert path
@@ -87,9 +90,9 @@ class Namespaces:
         """PyTorch lets an operator be registered only once, so a neighbour that does that is not loaded again."""
         shared: dict[str, ModuleType] = {}
         for modules in (namespace.modules for namespace in self._all.values()):
-            once = {_package(name) for name, module in modules.items() if _registers_operators(_file_of(module))}
-            here = {package for package in once if folder in _found_in(modules[package])}
-            shared |= {name: module for name, module in modules.items() if _package(name) in here}
+            once = {top_level(name) for name, module in modules.items() if registers_operators(_file_of(module))}
+            here = {package for package in once if folder in found_in(modules[package])}
+            shared |= {name: module for name, module in modules.items() if top_level(name) in here}
         return shared
 
     def _search_path(self, folder: Path) -> list[str]:
@@ -106,27 +109,12 @@ class Namespaces:
         if self.current is None:
             return []
         folders, new = self._own_folders(), sys.modules.keys() - self._earlier_modules
-        packages = {name for name in new if "." not in name and not folders.isdisjoint(_found_in(sys.modules[name]))}
-        return [name for name in new if _package(name) in packages - FRAMEWORKS]
-
-
-def _found_in(module: ModuleType) -> set[Path]:
-    """The folders in which a top-level module or package lies."""
-    attributes = getattr(module, "__dict__", {})
-    places = list(attributes.get("__path__") or [attributes.get("__file__")])
-    return {Path(place).parent.resolve() for place in places if isinstance(place, str)}
-
-
-def _package(name: str) -> str:
-    return name.partition(".")[0]
+        packages = {name for name in new if "." not in name and not folders.isdisjoint(found_in(sys.modules[name]))}
+        return [name for name in new if top_level(name) in packages - FRAMEWORKS]
 
 
 def _file_of(module: ModuleType) -> Path:
     return Path(getattr(module, "__file__", None) or "")
-
-
-def _registers_operators(file: Path) -> bool:
-    return file.suffix == ".py" and file.is_file() and b"torch.library" in file.read_bytes()
 
 
 @cache

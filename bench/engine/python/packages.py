@@ -7,10 +7,13 @@ import sys
 import sysconfig
 from functools import cache
 from pathlib import Path
+from types import ModuleType
 
 from bench.compiler.cache import digest
 
 STANDARD_LIBRARY = ""
+# These cannot be loaded twice, wherever they come from.
+FRAMEWORKS = {"torch", "triton", "cupy", "numba", "numpy"}
 
 
 @cache
@@ -50,3 +53,18 @@ def package_digest(name: str) -> str:
     alike = [record for record in records if record.parent.name.lower().startswith(name.lower())]
     own = re.compile(rb"^%b[/.].*,sha256=.*" % re.escape(name.encode()), re.MULTILINE)
     return digest(sorted(line for record in alike or records for line in own.findall(record.read_bytes())))
+
+
+def found_in(module: ModuleType) -> set[Path]:
+    """The folders in which a top-level module or package lies."""
+    attributes = getattr(module, "__dict__", {})
+    places = list(attributes.get("__path__") or [attributes.get("__file__")])
+    return {Path(place).parent.resolve() for place in places if isinstance(place, str)}
+
+
+def top_level(name: str) -> str:
+    return name.partition(".")[0]
+
+
+def registers_operators(file: Path) -> bool:
+    return file.suffix == ".py" and file.is_file() and b"torch.library" in file.read_bytes()

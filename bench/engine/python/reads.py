@@ -12,8 +12,8 @@ from typing import Any
 
 from bench.compiler.sources import file_digest, stamp_of
 from bench.devices.frameworks import OPTIONAL
-from bench.engine.python.namespaces import FRAMEWORKS, USER_MODULE, namespaces
-from bench.engine.python.packages import package_digest, package_file, package_of
+from bench.engine.python.namespaces import USER_MODULE, namespaces
+from bench.engine.python.packages import FRAMEWORKS, package_digest, package_file, package_of
 from bench.engine.python.settings import Settings
 from bench.engine.task import FileRead
 from bench.model.point import Point

@@ -128,6 +128,12 @@ class Batches:
             self._empties_us += self._gated(empty, before, 1, EMPTY_SAMPLES, PREPARING_US).times_us
         return self._gated(parts[-1], prepare, warmups, samples, host_us, launches)
 
+    def share_empties(self, other: "Batches") -> None:
+        self._empties_us = other._empties_us
+
+    def forget_sample(self) -> None:
+        self._sample = lambda: None, 0
+
     def net_us(self, times_us: Sequence[float]) -> list[float]:
         """Samples without their empty kernel, and so without what the events cost."""
         if not self.queued:

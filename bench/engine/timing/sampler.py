@@ -45,6 +45,17 @@ class Samples:
         return half is not None and half <= precision * statistics.median(self.times_us)
 
 
+def warmups_for(timing: Timing, sample_us: float, needed: bool) -> int:
+    return timing.warmup if timing.warmup is not None else int(needed and sample_us < VERY_LONG_US)
+
+
+def samples_for(sample_us: float) -> int:
+    """How many to take on one allocation."""
+    if sample_us < SHORT_SAMPLE_US:
+        return SHORT_SAMPLES_PER_ALLOCATION
+    return min(max(round(ALLOCATION_US / sample_us), 1), MAX_SAMPLES_PER_ALLOCATION)
+
+
 class Sampler:
     """Remembers the clock that the card has been holding, so that a drop shows."""
 
@@ -56,7 +67,7 @@ class Sampler:
     def sample(self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True) -> Samples:
         samples = Samples()
         rests = [] if timing.sustain else list(RESTS_S)
-        warmups = timing.warmup if timing.warmup is not None else int(warm_up and sample_us < VERY_LONG_US)
+        warmups = warmups_for(timing, sample_us, warm_up)
         deadline = time.monotonic() + PATIENCE_S
         for turn in range(MAX_ALLOCATIONS):
             if timing.repeats:
@@ -65,10 +76,8 @@ class Sampler:
                 count = math.ceil(left / (MIN_ALLOCATIONS - turn))
             elif turn >= MIN_ALLOCATIONS and (samples.precise(timing.precision) or time.monotonic() > deadline):
                 break
-            elif sample_us < SHORT_SAMPLE_US:
-                count = SHORT_SAMPLES_PER_ALLOCATION
             else:
-                count = min(max(round(ALLOCATION_US / sample_us), 1), MAX_SAMPLES_PER_ALLOCATION)
+                count = samples_for(sample_us)
             allocation, batch = take(turn, warmups, count)
             while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
                 self._rest(rests.pop(0))

@@ -14,7 +14,7 @@ from bench.engine.timing.layout import EVENT_US, SHORT_SAMPLE_US, Layout, cold_l
 from bench.engine.timing.sampler import Sampler, Samples
 from bench.model.array import Array
 from bench.model.point import Point
-from bench.model.records import Measurement
+from bench.model.records import HOST_DELAYS, Measurement
 
 # The share of free memory that one allocation's copies may take.
 MEMORY_SHARE = 0.125
@@ -66,7 +66,7 @@ class Stopwatch:
     def measure(self, sampler: Sampler) -> Measurement:
         sample_us = self.start()
         with nvtx_range("measure"):
-            return self.measurement(sampler.sample(self.take, self.point.timing, sample_us, self._needs_warm_up))
+            return self.measurement(sampler.sample(self.take, self.point.timing, sample_us, self.needs_warm_up))
 
     def start(self) -> float:
         """Settle the method and the layout, and give the expected time of a sample. `take` may then be called."""
@@ -94,6 +94,18 @@ class Stopwatch:
         batch = self.batches.take(lambda index: bound.launch(index % layout.distinct), layout, before, warmups, samples)
         return allocation, batch
 
+    def follow(self, other: "Stopwatch") -> None:
+        """Lay samples out as another started stopwatch does, and take the same cost of events off them."""
+        if (self.batches.method, self.layout.cold) == (other.batches.method, other.layout.cold):
+            self.layout = replace(other.layout, renewed=self.layout.renewed)
+            if self.layout == other.layout:
+                self.batches.share_empties(other.batches)
+
+    def forget_sample(self) -> None:
+        """Free the last sample's graph, and what its callable returned."""
+        self.sampled = None
+        self.batches.forget_sample()
+
     def measurement(self, samples: Samples) -> Measurement:
         wall_s = time.perf_counter() - self._started
         samples_us = tuple(
@@ -105,7 +117,7 @@ class Stopwatch:
             time_us=round(statistics.median(samples_us), 4),
             samples_us=samples_us,
             sample_allocations=tuple(samples.allocations),
-            method=f"{method}, with host delays" if waited else method,
+            method=method + HOST_DELAYS if waited else method,
             launches_per_sample=self.layout.launches,
             renewed=self.layout.renewed,
             host_us=round(self.batches.host_us, 1),
@@ -115,7 +127,7 @@ class Stopwatch:
         )
 
     @property
-    def _needs_warm_up(self) -> bool:
+    def needs_warm_up(self) -> bool:
         """A cold sample starts from an emptied L2 whatever came before it, and brings its own lead."""
         return not (self.layout.cold and self.batches.queued)
 

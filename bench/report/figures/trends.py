@@ -17,7 +17,7 @@ def draw(history: History) -> Plot | None:
     assert run
 
     def interest(key: str) -> tuple[bool, bool, float]:
-        return key in red, bool(history.steps(key)), abs(history.judged[key][1].get("change_pct", 0))
+        return key in red, bool(history.steps(key)), abs(history.judged[key].row.get("change_pct", 0))
 
     keys = sorted((key for key in history.judged if key in history.series), key=interest, reverse=True)
     if not (keys := keys[: style.MOST_PANELS]):
@@ -26,7 +26,8 @@ def draw(history: History) -> Plot | None:
     title = f"{short(run.suite.name, 24)} on {short(run.gpu.name, 28)}: {dates}"
     figure, all_axes = style.titled(title, len(keys), height=4)
     for axes, key in zip(all_axes, keys, strict=True):
-        (result, row), (nights, times) = history.judged[key], zip(*history.series[key], strict=True)
+        result, row = history.judged[key].result, history.judged[key].row
+        nights, times = zip(*history.series[key], strict=True)
         axes.plot([night + 1 for night in nights], times, ".-", color=style.COLOURS[0], linewidth=0.6)
         for start, end in pairwise([0, *history.steps(key), len(times)]):
             axes.hlines(

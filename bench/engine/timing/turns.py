@@ -1,0 +1,75 @@
+"""Timing two versions of a point in turns, on the same arrays, until it is clear how they compare."""
+
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
+
+from bench.devices.interface import Batch
+from bench.engine.nvtx_ranges import nvtx_range
+from bench.engine.timing.sampler import MAX_ALLOCATIONS, Samples, samples_for, warmups_for
+from bench.engine.timing.stopwatch import Stopwatch
+from bench.model.records import Measurement
+from bench.model.turns import change_between
+
+# A round is one of these on one allocation. Each cancels a steady drift, and the two cancel each other's order.
+ORDERS = ((0, 1, 1, 0), (1, 0, 0, 1))
+MIN_ROUNDS = 6
+MAX_ROUNDS = 60
+# A verdict that is still unclear after this many rounds and this long stays so.
+PATIENT_ROUNDS = 12
+PATIENCE_S = 2.0
+# Within this factor of each other, the sides get one layout, so that its errors cancel.
+ALIKE = 1.5
+
+
+class Turns:
+    """The two stopwatches are the new version's and the base's. A side's launches are made within its `acting`."""
+
+    def __init__(self, watches: Sequence[Stopwatch], acting: Callable[[int], AbstractContextManager[object]]) -> None:
+        self._watches = watches
+        self._acting = acting
+        self._sample_us = 0.0
+
+    def sample(self, floor: float) -> tuple[list[Measurement], int]:
+        """Each side's measurement, and the number of rounds."""
+        self._sample_us = self._start()
+        samples, rounds, deadline = (Samples(), Samples()), 0, time.monotonic() + PATIENCE_S
+        with nvtx_range("measure"):
+            while True:
+                for order in ORDERS:
+                    for side in order:
+                        samples[side].add(*self._take(side, rounds % MAX_ALLOCATIONS))
+                    rounds += 1
+                if rounds < MIN_ROUNDS:
+                    continue
+                new, base = (self._measurement(side, samples[side]) for side in (0, 1))
+                spent = rounds >= MAX_ROUNDS or (rounds >= PATIENT_ROUNDS and time.monotonic() > deadline)
+                if spent or change_between(base, new, rounds).verdict(floor) != "unsure":
+                    return [new, base], rounds
+
+    def sample_once_more(self, side: int) -> None:
+        """So that the side's stopwatch holds a sample that can be replayed."""
+        self._take(side, 0)
+
+    def _take(self, side: int, allocation: int) -> tuple[int, Batch]:
+        """What the other side's callable returned is freed first, so that this one's outputs land in the same place."""
+        watch = self._watches[side]
+        self._watches[1 - side].forget_sample()
+        warmups = warmups_for(watch.point.timing, self._sample_us, watch.needs_warm_up)
+        with self._acting(side):
+            return watch.take(allocation, warmups, samples_for(self._sample_us))
+
+    def _start(self) -> float:
+        """The expected time of the longer sample."""
+        launches_us = []
+        for side, watch in enumerate(self._watches):
+            with self._acting(side):
+                launches_us.append(watch.start() / watch.layout.total)
+        shorter, longer = sorted(self._watches, key=lambda watch: watch.layout.launches)
+        if max(launches_us) < ALIKE * min(launches_us):
+            longer.follow(shorter)
+        return max(each * watch.layout.total for each, watch in zip(launches_us, self._watches, strict=True))
+
+    def _measurement(self, side: int, samples: Samples) -> Measurement:
+        with self._acting(side):
+            return self._watches[side].measurement(samples)
