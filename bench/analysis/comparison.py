@@ -65,9 +65,10 @@ def compare(base: Analysis, others: Sequence[Analysis], floor: float = verdicts.
     return frame(rows, SAME_GPU + ACROSS_GPUS if across else SAME_GPU)
 
 
-def compare_revisions(analysis: Analysis, floor: float = turns.FLOOR) -> pd.DataFrame:
-    """The two sides of a run that `bench compare --against` wrote."""
+def compare_revisions(analysis: Analysis, floor: float | None = None) -> pd.DataFrame:
+    """The two sides of a run that `bench compare --against` wrote. The floor is by default the run's own."""
     run, rows = analysis.run, []
+    floor = floor or run.header.floor or turns.FLOOR
     for pair in run.pairs.values():
         if result := pair.after or pair.before:
             row = verdicts.judge_pair(run, pair, floor)

@@ -37,6 +37,10 @@ class Expected:
     def starting(cls, night: Observed) -> "Expected":
         return cls(night, {night.segment.card_id: Level(night)})
 
+    def bisection_of(self, verdict: str) -> Bisection | None:
+        """A point that was slower may now be broken, by another commit."""
+        return self.bisection if self.bisection and self.bisection.verdict == verdict else None
+
     def level_for(self, night: Observed) -> Level:
         """That of the night's card; or for a new card, the middle one."""
         if own := self.levels.get(night.segment.card_id):
@@ -105,14 +109,15 @@ class History:
     def _judge(self, run: Run, night: Observed, z: float) -> Judged:
         key = night.result.key
         expected, paired = self.expected.get(key), None
-        row = stored = {"time_us": night.result.time_us} | self._by_history(expected, night, z)
+        stored: Row = {"time_us": night.result.time_us} | self._by_history(expected, night, z)
+        row = stored
         if expected and (pair := run.pairs.get(key)):
             paired = verdicts.judge_pair(run, pair, self.floor)
-            row = _with_pair(stored, paired, expected.level_for(night).latest.segment, night.segment)
+            row = _with_pair(stored, paired, expected.level_for(night).latest.segment, night.segment, self.floor)
         if expected and row["verdict"] in (*verdicts.RED_IN_A_NIGHTLY, "faster"):
             faster = row["verdict"] == "faster"
             row = row | _between(expected.good, night if faster else expected.first_bad or night)
-            if not faster and (bisection := run.bisections.get(key) or expected.bisection):
+            if not faster and (bisection := run.bisections.get(key) or expected.bisection_of(row["verdict"])):
                 row |= _blame(bisection, row)
         return Judged(night.result, row, night, stored, paired)
 
@@ -167,7 +172,7 @@ class History:
             level.gain(night)
         elif stored["verdict"] == "same" or not stored["odd"]:
             level.admit(night)
-        if _is_no_slower(judged, changed, on_known_card=level is not None):
+        if _is_no_slower(judged.paired):
             expected.good = night
 
     def steps(self, key: str) -> list[int]:
@@ -194,24 +199,18 @@ class History:
         return rows
 
 
-def _is_no_slower(judged: Judged, changed: bool, on_known_card: bool) -> bool:
-    """Whether tonight's commit may become the good one. If each small loss did, they would never add up."""
-    if not changed:
-        return True
-    paired = judged.paired or {}
-    if paired.get("verdict") in ("same", "unsure"):
-        return bool(paired["verdict"] == "same" and paired.get("change_low_pct", 0) <= 0)
-    return on_known_card
+def _is_no_slower(paired: Row | None) -> bool:
+    """Whether a night that passed may become the good one. If each small loss did, they would never add up."""
+    return not paired or (paired["verdict"] != "unsure" and paired.get("change_low_pct", 0) <= 0)
 
 
-def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment) -> Row:
+def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: float) -> Row:
     """The history's verdict, corrected by timing the good commit on tonight's card."""
     verdict = paired["verdict"]
     if stored["verdict"] == "broken":
         return stored
     if verdict not in ("same", "slower", "faster", "unsure"):
-        reason = f"judged from the history, since {paired['reason']}"
-        return stored | {"reason": "; ".join(filter(None, [stored.get("reason"), reason]))}
+        return stored | _also(stored, f"judged from the history, since {paired['reason']}")
     row = stored | {name: paired[name] for name in CHANGE if "change_pct" in paired and name in paired}
     if verdict in ("slower", "faster"):
         return row | {"verdict": verdict, "cause": "code", "reason": "timed beside its last good commit"}
@@ -219,7 +218,12 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment) -> Row:
         unclear = {"verdict": "unsure", "reason": "too noisy to tell from its last good commit"}
         return stored if stored["verdict"] in verdicts.RED_IN_A_NIGHTLY else row | unclear
     elsewhere = then.card_id != now.card_id
-    if stored["verdict"] == "slower" and (not elsewhere or then.versions != now.versions):
+    unexplained_pct = stored.get("change_pct", 0) - paired.get("change_pct", 0)
+    if (
+        stored["verdict"] == "slower"
+        and unexplained_pct > 100 * floor
+        and (not elsewhere or then.versions != now.versions)
+    ):
         return stored | {"cause": "environment", "reason": "its last good commit is now as slow"}
     if stored["verdict"] == "faster" and not elsewhere:
         return stored | {"cause": "environment", "reason": "its last good commit is now as fast"}
@@ -232,9 +236,13 @@ def _blame(bisection: Bisection, row: Row) -> Row:
         return {}
     commits = {"commits": f"{bisection.good[:DIGITS]}..{(bisection.bad or '')[:DIGITS]}"}
     if bisection.reason:
-        return commits | {"reason": f"{row['reason']}; no one commit was found, since {bisection.reason}"}
+        return commits | _also(row, f"no one commit was found, since {bisection.reason}")
     named = f"{bisection.bad[:DIGITS]} {bisection.subject}" if bisection.bad else "uncommitted changes"
     return commits | {"first_bad": named}
+
+
+def _also(row: Row, reason: str) -> Row:
+    return {"reason": "; ".join(filter(None, [row.get("reason"), reason]))}
 
 
 def _between(good: Observed, bad: Observed) -> Row:

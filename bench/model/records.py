@@ -104,7 +104,7 @@ class SuiteInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
-    """`against` is the commit that `bench compare --against` timed the working tree with."""
+    """`against` is the commit that `bench compare --against` timed the working tree with, to this `floor`."""
 
     type: Literal["header"] = "header"
     format: int
@@ -112,6 +112,7 @@ class Header:
     started: str
     suite: SuiteInfo
     against: str | None = None
+    floor: Rate | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -233,13 +234,14 @@ class Pair:
 
 @dataclass(frozen=True, kw_only=True)
 class Bisection:
-    """The last commit at which a red point was found `good`, and the first at which it was `bad`.
+    """The last commit at which a point was found `good`, and the first, `bad`, at which it had its red `verdict`.
 
     No `bad` means the uncommitted changes. `reason` says why there are still commits between the two.
     """
 
     type: Literal["bisection"] = "bisection"
     key: str
+    verdict: str
     good: str
     bad: str | None = None
     subject: str | None = None

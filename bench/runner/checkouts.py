@@ -27,7 +27,8 @@ def checked_out(repository: Repository, commit: str) -> Iterator[Checkout]:
         absent = _extract(_git_folder(repository.root), repository.root, commit, folder)
         lacking = tuple(str(submodule.relative_to(folder)) for submodule in absent)
         for name in git(repository.root, "ls-files", "-z", "--others").split("\0"):
-            if name.endswith(SHARED):
+            # A link in the revision may lead out of the checkout, where nothing is to be written.
+            if name.endswith(SHARED) and (folder / name).parent.resolve().is_relative_to(folder):
                 with suppress(OSError):  # The revision has a file of its own there.
                     (folder / name).parent.mkdir(parents=True, exist_ok=True)
                     (folder / name).symlink_to(repository.root / name)

@@ -132,6 +132,8 @@ class Pairing:
         """Whether a revision has been given a file of the working tree's, and so is not what it claims to be."""
         for side, point in ((self._base, old), (self._new, new)):
             if side.checkout:
+                if isinstance(point.work, Call) and (framework := sides.framework_in(side.checkout.tree)):
+                    return f"{framework} is imported from the working tree, and cannot be loaded twice"
                 read = sides.files_of(point, self._runner.binaries(point, "plan"), self._executor.reads)
                 if file := sides.from_working_tree(side.checkout, read, self._runner.sources):
                     return (

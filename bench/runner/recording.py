@@ -134,9 +134,14 @@ class Recording:
 
 @contextmanager
 def recording(
-    runner: Runner, space: Space, options: Options, observe: Observer, against: str | None = None
+    runner: Runner,
+    space: Space,
+    options: Options,
+    observe: Observer,
+    against: str | None = None,
+    floor: float | None = None,
 ) -> Iterator[Recording]:
-    header = replace(new_header(space.info), against=against)
+    header = replace(new_header(space.info), against=against, floor=floor)
     path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
     done_in = options.resume or options.done_in
     earlier = EarlierRun(done_in, runner, space, options) if done_in else None

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from bench.compiler.binary import Binaries
 from bench.compiler.equality import code_digest
 from bench.compiler.headers import include_folders
 from bench.compiler.sources import Sources
-from bench.engine.python.packages import package_of
+from bench.engine.python.packages import FRAMEWORKS, package_file, package_of
 from bench.engine.task import Checkout, FileRead
 from bench.model.array import Array, Fill
 from bench.model.point import Point
@@ -91,6 +92,16 @@ def files_of(point: Point, binaries: Binaries, reads: Iterable[FileRead]) -> Ite
     else:
         for launch in point.work:
             yield from (launch.variant.source, *binaries[launch.variant].headers)
+
+
+@cache
+def framework_in(tree: Path) -> str | None:
+    """A framework that is imported from this working tree. A process can hold only one revision of it."""
+    files = {name: package_file(name) for name in sorted(FRAMEWORKS)}
+    own = (
+        name for name, file in files.items() if file and file.resolve().is_relative_to(tree) and not _is_installed(file)
+    )
+    return next(own, None)
 
 
 def from_working_tree(checkout: Checkout, files: Iterable[Path], sources: Sources) -> Path | None:

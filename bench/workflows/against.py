@@ -26,7 +26,7 @@ def compare_against(
     commit = repository.commit(revision)
     with suite_at(commit, repository, suite, executor) as base:
         new = Revision(space_on(executor, suite))
-        with Runner(executor) as runner, recording(runner, new.space, options, observe, commit) as opened:
+        with Runner(executor) as runner, recording(runner, new.space, options, observe, commit, floor) as opened:
             opened.compare(Pairing(runner, new, base, floor))
     return opened.path
 

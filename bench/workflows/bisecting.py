@@ -79,4 +79,11 @@ def bisect(
         bad, reason = search.commits[-1], None
         if len(search.commits) > 1:
             reason = "the time for bisecting ran out" if search.next_commit else "those between could not be timed"
-        yield Bisection(key=key, good=search.good, bad=bad, subject=bad and repository.subject(bad), reason=reason)
+        yield Bisection(
+            key=key,
+            verdict=search.tonight["verdict"],
+            good=search.good,
+            bad=bad,
+            subject=bad and repository.subject(bad),
+            reason=reason,
+        )

@@ -48,17 +48,9 @@ class Confirmation:
     def bisect_red(self, run: Run, limit_s: float) -> None:
         deadline, by_commit = time.monotonic() + limit_s, dict[str, dict[str, Row]]()
         for key, judged in self._nights.judge(run).items():
-            pair, earlier = run.pairs.get(key), self._nights.expected.get(key)
-            found = earlier and earlier.bisection and earlier.bisection.bad and not earlier.bisection.reason
-            if (
-                pair
-                and pair.commit
-                and judged.paired
-                and judged.red
-                and not found
-                and _is_from_code(pair, judged.paired)
-            ):
-                by_commit.setdefault(pair.commit, {})[key] = _with_status(pair, judged.paired)
+            pair, paired = run.pairs.get(key), judged.paired
+            if judged.red and pair and pair.commit and paired and _is_from_code(pair, paired):
+                by_commit.setdefault(pair.commit, {})[key] = _with_status(pair, paired)
         for good, rows in by_commit.items():
             with suppress(GitError):
                 self._store(self._bisect(run, good, rows, deadline))
@@ -109,15 +101,18 @@ class Confirmation:
         commits: list[str | None] = [*repository.commits_after(good, head := tonight.git_commit or "HEAD")]
         if not commits and good != head:
             reason = "its last good commit is no ancestor of tonight's"
-            return [Bisection(key=key, good=good, bad=tonight.git_commit, reason=reason) for key in rows]
+            return [
+                Bisection(key=key, verdict=row["verdict"], good=good, bad=head, reason=reason)
+                for key, row in rows.items()
+            ]
         commits += [None] if tonight.git_dirty or not commits else []
         searches = {key: self._search(key, row, good, commits) for key, row in rows.items()}
         with suite_at(good, repository, self._suite, self._executor) as base:
             return list(bisect(searches, repository, partial(self._trial, run, repository, base), deadline))
 
     def _search(self, key: str, tonight: Row, good: str, commits: list[str | None]) -> Search:
-        """It goes on from where an earlier night's stopped."""
-        earlier = self._nights.expected[key].bisection
+        """It goes on from where an earlier night's stopped, and so has nothing to do if that one found the commit."""
+        earlier = self._nights.expected[key].bisection_of(tonight["verdict"])
         if earlier and earlier.bad and earlier.bad in commits and earlier.good in (good, *commits):
             start = 0 if earlier.good == good else commits.index(earlier.good) + 1
             return Search(tonight, earlier.good, commits[start : commits.index(earlier.bad) + 1])

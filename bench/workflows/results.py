@@ -9,7 +9,6 @@ import pandas as pd
 from bench.analysis import comparison, verdicts
 from bench.analysis.table import LEADING, Analysis
 from bench.errors import BenchError
-from bench.model import turns
 from bench.store.names import file_stem, run_name
 from bench.store.reader import load_run
 
@@ -53,7 +52,7 @@ def compared(analyses: Sequence[Analysis], names: Sequence[object], floor: float
     if not others:
         if not (commit := base.run.header.against):
             raise BenchError(f"{names[0]} is one run. Name another to compare it with.")
-        table = comparison.compare_revisions(base, floor or turns.FLOOR)
+        table = comparison.compare_revisions(base, floor)
         return Compared(base, (), table, [f"The working tree against {commit[:12]}, on one {base.run.gpu.name}."])
     for analysis, name in zip(analyses, names, strict=True):
         verdicts.require_timings(analysis.run, name)

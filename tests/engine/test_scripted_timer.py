@@ -93,6 +93,46 @@ def test_a_late_host_gets_a_longer_gate_or_else_is_named(scripted, delay_us, met
 
 
 def test_a_kernel_that_skips_what_it_has_done_before_gets_no_time(scripted):
-    source = "def k(x, y, stream):\n    stream.launched(1 if (x == y).all() else 40, x, y)\n    y[:] = x"
-    outcome = scripted.run("x", source)
+    outcome = scripted.run("x", SKIPS)
     assert (outcome.status, "skips work" in outcome.reason) == ("wrong_result", True)
+
+
+def both(scripted, new, base, reference="x"):
+    """Each side is a source and its params."""
+    sides = []
+    for name, (source, *settings) in {"new": new, "base": base}.items():
+        scripted.write(f"{name}/k.py", source)
+        suite = load_suite(scripted.write(f"{name}/s.yaml", SUITE % reference), settings)
+        sides += YamlSpace(suite, None).points()
+    return scripted.engine.run(Task("s", sides[0], {}, "run", base=sides[1], floor=0.0025))
+
+
+@pytest.mark.parametrize("cache", ["cold", "warm"])
+def test_two_sides_take_turns_on_the_same_arrays_with_the_same_layout(scripted, cache):
+    """Alone, one would get 16 launches to a sample and the other 32."""
+    source = COPY + "\n    stream.order.append((us, y.ctypes.data))"
+    scripted.timer.order = []
+    outcome = both(scripted, (source, "us=17.8", f"cache={cache}"), (source, "us=17.6", f"cache={cache}"))
+    new, base = outcome.measurement, outcome.base.measurement
+    assert (new.time_us, base.time_us, new.launches_per_sample, base.launches_per_sample) == (17.8, 17.6, 16, 16)
+    assert (outcome.rounds, outcome.verified, outcome.base.verified) == (6, True, True)
+    assert new.sample_allocations == base.sample_allocations
+    addresses = [{address for us, address in scripted.timer.order if us == side} for side in (17.8, 17.6)]
+    assert (addresses[0] == addresses[1], len(addresses[0]) > 6) == (True, True)
+
+
+SKIPS = "def k(x, y, stream):\n    stream.launched(1 if (x == y).all() else 40, x, y)\n    y[:] = x"
+# Right on the arrays that it is verified on, and on no others.
+PICKY = "seen = []\n" + COPY.replace("y[:] = x", "seen.append(y.ctypes.data)\n    if seen[0] == seen[-1]: y[:] = x")
+
+
+@pytest.mark.parametrize("source", [SKIPS, PICKY], ids=["skips work", "wrong when timed"])
+def test_the_timed_launches_of_both_sides_are_checked(scripted, source):
+    outcome = both(scripted, (source,), (COPY,))
+    assert (outcome.status, outcome.base, outcome.measurement) == ("wrong_result", None, None)
+
+
+@pytest.mark.parametrize("source", [SKIPS, PICKY], ids=["skips work", "wrong when timed"])
+def test_a_failure_of_the_base_is_known_as_that(scripted, source):
+    outcome = both(scripted, (COPY,), (source,))
+    assert (outcome.base.status, outcome.measurement) == ("wrong_result", None)

@@ -18,6 +18,7 @@ from bench.compiler.build import compile_variant
 from bench.compiler.cache import cache_folder
 from bench.compiler.sources import Sources
 from bench.devices.choice import Target
+from bench.engine.task import Outcome
 from bench.errors import BenchError
 from bench.model.turns import FLOOR
 from bench.model.work import Variant
@@ -305,6 +306,46 @@ def test_a_base_that_crashes_costs_only_its_own_side(project, against, worker):
         "new",
         "it was crashed: the worker died of SIGABRT: a failed assert or an abort",
     )
+
+
+def test_sides_that_cannot_share_the_card_are_timed_one_after_the_other(project, against):
+    class Crowded(ScriptedCard):
+        def run(self, task, then=None):
+            return Outcome("skipped", "no memory") if task.base else super().run(task)
+
+    project.commit({"s.yaml": SUITE, "k.cu": twice(400)})
+    project.write({"k.cu": twice(420)})
+    found, reason = verdict(against(executor=Crowded()))
+    assert (found, "one after the other" in reason) == ("slower", True)
+
+
+def test_one_worker_serves_one_revision_after_another(project, against, worker, monkeypatch):
+    """Both are checked out at one path, here inside the working tree."""
+    monkeypatch.setenv("BENCH_CACHE", str(project.folder / ".cache"))
+    right = project.commit({"s.yaml": CALL, "k.py": "def k(x, y): y[:] = x + x", ".gitignore": ".cache"})
+    wrong = project.commit({"k.py": "def k(x, y): y[:] = x * x"})
+    project.write({"s.yaml": SUITE, "k.cu": twice(400)})
+    executor = worker()
+    assert [FAILS_CHECK in verdict(against(each, executor))[1] for each in (right, wrong)] == [False, True]
+    assert [path.name for path in (project.folder / ".cache/revisions").iterdir()] == ["0.lock"]
+
+
+def test_a_framework_that_is_itself_the_project_is_never_compared_with_itself(project, against, monkeypatch):
+    project.commit({"s.yaml": CALL, "k.py": "def k(x, y): y[:] = x + x", "python/triton/__init__.py": ""})
+    monkeypatch.delitem(sys.modules, "triton", raising=False)
+    monkeypatch.syspath_prepend(project.folder / "python")
+    assert verdict(against()) == (
+        "incomparable",
+        "triton is imported from the working tree, and cannot be loaded twice",
+    )
+
+
+def test_nothing_is_written_through_a_link_in_the_revision(project, against, tmp_path):
+    (outside := tmp_path / "outside").mkdir()
+    (project.folder / "data").symlink_to(outside)
+    project.commit({"s.yaml": SUITE, "k.cu": twice(400)})
+    project.write({"data": None, "data/x.npy": ""})
+    assert (verdict(against())[0], list(outside.iterdir())) == ("same", [])
 
 
 def test_the_command_and_redrawing_its_run(project, command, tmp_path, monkeypatch, capfd):

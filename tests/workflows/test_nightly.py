@@ -88,6 +88,27 @@ def test_it_stays_red_with_no_second_search_until_it_is_accepted(project, night,
     assert night("d")["k"]["verdict"] == "same"
 
 
+def test_a_point_that_was_slower_and_is_now_broken_gets_a_new_search(project, night):
+    project.commit(FIRST)
+    night()
+    project.commit({"k.cu": twice(440)}, "Slow")
+    assert night()["k"]["first_bad"].endswith(" Slow")
+    project.commit({"k.cu": twice(440, factor=3)}, "Wrong")
+    project.commit({})
+    assert night()["k"]["first_bad"].endswith(" Wrong")
+
+
+def test_after_a_good_commit_was_lost_a_later_one_takes_its_place(project, night):
+    project.commit(FIRST)
+    night("a")
+    shutil.rmtree(project.folder / ".git")
+    project.git("init", "-q")
+    project.commit({"k.cu": twice(400.1)})
+    assert "judged from the history" in night("b")["k"]["reason"]
+    project.commit({"k.cu": twice(408)}, "Slow")
+    assert night("c")["k"]["first_bad"].endswith(" Slow")
+
+
 def test_small_losses_add_up_though_every_night_has_a_new_card(project, night):
     project.commit(FIRST)
     night("0")

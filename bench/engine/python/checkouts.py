@@ -58,7 +58,8 @@ class ProjectModules:
         checkout, package = self._current, top_level(name)
         if not checkout or package in SHARED or (path and not self._owns(package, sys.modules.get(package))):
             return None
-        others = (finder.find_spec(name, path, target) for finder in sys.meta_path if finder is not self)
+        finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        others = (finder.find_spec(name, path, target) for finder in finders)
         usual = next(filter(None, others), None)
         if not (folders := list(path) if path else self._folders_for(name, usual, checkout)):
             return None

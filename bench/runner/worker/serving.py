@@ -38,7 +38,8 @@ def serve(device: Device, connection: Connection, activity: Activity) -> None:
                     if task.suite != suite:
                         suite_range.close()
                         suite_range.enter_context(nvtx_range(suite := task.suite))
-                    reads.before(task.point)
+                    for point in filter(None, (task.point, task.base)):
+                        reads.before(point)
                     outcome = engine.run(task)
                     if outcome.status != "crashed" and (latest := device.conditions()) != conditions:
                         send(conditions := latest)
