@@ -17,7 +17,7 @@ COLUMNS = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "noise_pct", "nights"),
     *("cause", "reason", "cautions", "commits", "first_bad", "also_changed", "change_points", "point"),
 )
-CHANGE = ("base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct")
+CHANGE = ("base_us", "change_pct", "change_low_pct", "change_high_pct")
 DIGITS = 12
 
 
@@ -211,7 +211,8 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: flo
         return stored
     if verdict not in ("same", "slower", "faster", "unsure"):
         return stored | _also(stored, f"judged from the history, since {paired['reason']}")
-    row = stored | {name: paired[name] for name in CHANGE if "change_pct" in paired and name in paired}
+    # An identical pair was not timed, and has no change to show.
+    row = stored | {name: paired.get(name) for name in CHANGE} | {"time_us": paired["time_us"] or stored["time_us"]}
     if verdict in ("slower", "faster"):
         return row | {"verdict": verdict, "cause": "code", "reason": "timed beside its last good commit"}
     if verdict == "unsure":

@@ -10,7 +10,7 @@ from bench.errors import BenchError
 from bench.model.interval import Interval
 from bench.model.records import HOST_DELAYS, Pair, Result, Run, Segment
 from bench.model.status import FAILURES
-from bench.model.turns import change_between
+from bench.model.turns import Z_INTERVAL, change_between
 
 Verdict = Literal["same", "faster", "slower", "unsure", "new", "missing", "broken", "incomparable", "skipped"]
 # Some of the columns of a table of verdicts.
@@ -29,7 +29,7 @@ CARD_SPREAD = 0.1
 DOUBLING = math.log(2)
 RED: tuple[Verdict, ...] = ("slower", "broken")
 RED_IN_A_NIGHTLY: tuple[Verdict, ...] = (*RED, "missing", "incomparable")
-ANOTHER_CARD = "the cards differ; `bench compare SUITE --against REV` times both revisions on one"
+ANOTHER_CARD = "the cards differ, and only `bench compare SUITE --against REV` times both revisions on one"
 
 
 @dataclass(frozen=True)
@@ -173,7 +173,7 @@ def judge_pair(run: Run, pair: Pair, floor: float) -> Row:
         row |= judge_two(old, new, z_for(len(run.pairs)), max(floor, FLOOR))
         return row | {"reason": "the two could not share a process, and were timed one after the other"}
     change = change_between(before, after, pair.rounds)
-    row |= change_columns(change.log, change.half_width(Z_95))
+    row |= change_columns(change.log, change.half_width(Z_INTERVAL))
     return row | {"verdict": change.verdict(floor), "reason": _method_change(before, after)}
 
 

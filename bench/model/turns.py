@@ -17,6 +17,8 @@ LEAST_HOST_SHARE = 0.1
 # The rounds are looked at many times, for each of hundreds of points, so both bars are above the usual 1.96.
 Z_CHANGED = 4.5
 Z_SAME = 2.6
+# Stopping when the verdict is clear favours rounds that happen to agree, so a 95% interval needs more than 1.96 too.
+Z_INTERVAL = 2.2
 # The share of rounds left out at each end, so that a disturbed one neither moves the change nor hides it.
 TRIMMED = 0.2
 

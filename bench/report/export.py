@@ -27,10 +27,14 @@ def as_json(table: pd.DataFrame) -> str:
     return "[\n" + ",\n".join(rows) + "\n]\n"
 
 
+def markdown_text(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(text))
+
+
 def as_markdown(table: pd.DataFrame) -> str:
     def cell(value: object) -> str:
         if isinstance(value, str):
-            return re.sub(r"[\\`*\[\]<>|$&~]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", printable(value))
+            return markdown_text(value)
         return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
 
     lines = [map(cell, table.columns), ["---"] * len(table.columns), *(map(cell, row) for row in plain_rows(table))]

@@ -10,7 +10,7 @@ import pandas as pd
 from rich.table import Table
 
 from bench.analysis.verdicts import ANOTHER_CARD, RED, RED_IN_A_NIGHTLY
-from bench.report.export import as_markdown, plain_rows
+from bench.report.export import as_markdown, markdown_text, plain_rows
 from bench.report.text import printable, text_table
 
 # The most urgent first.
@@ -21,6 +21,10 @@ SHOWN = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "base_sol_pct", "sol_pct"),
     *("speedup", "predicted_speedup", "cause", "commits", "first_bad", "also_changed", "reason", "cautions", "point"),
 )
+CAUSES = {
+    "environment": "The driver, a library or the machine has changed the time, and not the code",
+    "card": "Tonight's card has changed the time, and not the code",
+}
 NOTHING_JUDGED = "No point could be judged, so this is not a pass."
 
 
@@ -50,7 +54,12 @@ class Gate:
     def sentences(self, table: pd.DataFrame) -> list[str]:
         """The tally, and what a reader must know before trusting it."""
         cautions = table["cautions"].dropna().astype(str).str.split("; ").explode().value_counts(sort=False)
-        said = [f"Caution: {caution}, for {count:,} of the points." for caution, count in cautions.items()]
+        counted = {f"Caution: {caution}": count for caution, count in cautions.items()}
+        if self.nightly:
+            culprits, causes = table["first_bad"].value_counts(), table["cause"].value_counts()
+            counted = {f"First bad commit: {commit}": count for commit, count in culprits.items()} | counted
+            counted |= {words: causes[cause] for cause, words in CAUSES.items() if cause in causes}
+        said = [f"{words} ({count:,} of the points)." for words, count in counted.items()]
         if elsewhere := int(table["reason"].astype("string").str.contains(ANOTHER_CARD, regex=False).sum()):
             said.append(f"Unsure of {elsewhere:,} of the points: {ANOTHER_CARD}.")
         return [tally(table), *said, *([NOTHING_JUDGED] if self.judged_nothing(table) else [])]
@@ -89,7 +98,10 @@ def view(table: pd.DataFrame) -> list[Table]:
 
 def summary(table: pd.DataFrame, gate: Gate) -> str:
     rows, heading = notable(table), f"### bench: {'passed' if gate.passes(table) else 'failed'}"
-    return "\n\n".join([heading, *gate.sentences(table), as_markdown(rows) if len(rows) else ""]) + "\n"
+    return (
+        "\n\n".join([heading, *map(markdown_text, gate.sentences(table)), as_markdown(rows) if len(rows) else ""])
+        + "\n"
+    )
 
 
 def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:

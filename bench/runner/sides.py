@@ -22,19 +22,21 @@ def built_in(checkout: Checkout, point: Point) -> Point:
     def moved(variant: Variant) -> Variant:
         return replace(
             variant,
-            source=checkout.counterpart(variant.source),
-            include=tuple(_own_folder(checkout, folder) for folder in include_folders(variant)[1:]),
+            source=own_path(checkout, variant.source),
+            include=tuple(own_path(checkout, folder) for folder in include_folders(variant)[1:]),
             program=tuple(map(moved, variant.program)),
         )
 
     if isinstance(work := point.work, Call):
-        function = replace(work.function, path=checkout.counterpart(work.function.path))
-        return replace(point, work=replace(work, function=function))
+        if not (path := own_path(checkout, work.function.path)).is_file():
+            return replace(point, work=(), fault=f"that revision has no {path.name}")
+        return replace(point, work=replace(work, function=replace(work.function, path=path)))
     return replace(point, work=tuple(replace(launch, variant=moved(launch.variant)) for launch in work))
 
 
-def _own_folder(checkout: Checkout, folder: Path) -> Path:
-    return folder if _is_installed(folder) else checkout.counterpart(folder)
+def own_path(checkout: Checkout, path: Path) -> Path:
+    """A virtual environment in the working tree serves every revision."""
+    return path if _is_installed(path) else checkout.counterpart(path)
 
 
 def _is_installed(path: Path) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from bench.errors import BenchError
@@ -13,6 +14,7 @@ from bench.runner.pairing import Pairing, Revision
 from bench.runner.progress import Observer, quietly
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
+from bench.runner.sides import own_path
 from bench.suites.yaml.load import Suite, load_suite
 from bench.workflows.run import load_suites, space_on
 
@@ -40,7 +42,7 @@ def suite_at(commit: str, repository: Repository, suite: Suite, executor: Execut
             name = file.relative_to(checkout.folder)
             raise GitError(f"{name} does not exist at {short}, so there is nothing to compare it with.")
         try:
-            space = space_on(executor, load_suite(file, suite.settings))
+            space = space_on(executor, load_suite(file, suite.settings, partial(own_path, checkout)))
         except BenchError as error:
             said = str(error).replace(f"{checkout.folder}/", "")
             raise GitError(f"the suite cannot be run at {short}: {said} {checkout.lacking_note}".rstrip()) from None

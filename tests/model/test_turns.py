@@ -1,5 +1,6 @@
 """The stopping rule and the verdict, on made-up rounds. They are inputs, and no measurement."""
 
+import math
 import random
 from collections import Counter
 from contextlib import nullcontext
@@ -13,7 +14,7 @@ from bench.engine.timing.turns import Turns
 from bench.model.interval import STUDENT_T
 from bench.model.point import Timing
 from bench.model.records import Measurement
-from bench.model.turns import FLOOR, change_between, student_t
+from bench.model.turns import FLOOR, Z_INTERVAL, change_between, student_t
 
 
 class Watch:
@@ -62,6 +63,12 @@ def tally(tries, factor, noise, spikes=0, us=20):
 def test_no_alarm_in_2000_points_and_half_a_percent_is_caught(noise, spikes):
     assert tally(2000, 1, noise, spikes).keys() <= {"same", "unsure"}
     assert tally(200, 1.005, noise, spikes)["slower"] >= 190
+
+
+def test_the_interval_holds_the_true_change_19_times_in_20():
+    chance = random.Random(0)
+    changes = [compared(lambda _: chance.gauss(20.1, 0.04), lambda _: chance.gauss(20, 0.04)) for _ in range(1000)]
+    assert 935 < sum(abs(each.log - math.log(1.005)) <= each.half_width(Z_INTERVAL) for each in changes) < 975
 
 
 def test_a_point_that_is_too_noisy_ends_as_unsure():

@@ -155,6 +155,28 @@ def test_the_base_is_built_with_its_own_headers(project, against, worker, monkey
     assert FAILS_CHECK in verdict(against(executor=worker(), suite="suites/s.yaml"))[1]
 
 
+def test_a_family_in_the_repository_is_that_revisions_and_an_installed_one_serves_both(project, against, monkeypatch):
+    """The bundled families are in the repository for those who work in a clone of bench."""
+    family = {"kernels/mine/mine.yaml": SUITE, "kernels/mine/k.cu": twice(400)}
+    site = project.folder / ".venv/site-packages"
+    project.commit(family | {"s.yaml": "use: mine", ".gitignore": ".venv"})
+    project.write({f"{site}/{name}": text for name, text in family.items()} | {f"{site}/a.dist-info/RECORD": ""})
+    project.write(
+        {"kernels/mine/mine.yaml": SUITE.replace("k.cu", "renamed.cu"), "kernels/mine/renamed.cu": twice(440)}
+    )
+    monkeypatch.setattr("bench.suites.yaml.load.BUNDLED", project.folder)
+    assert verdict(against())[0] == "slower"
+    monkeypatch.setattr("bench.suites.yaml.load.BUNDLED", site)
+    monkeypatch.setattr("bench.engine.python.packages._installed_folders", lambda: {f"{site}/": True})
+    assert verdict(against()) == ("same", "its binary and its launch are identical")
+
+
+def test_a_python_file_that_is_named_by_an_absolute_path_and_is_new(project, against):
+    project.commit({"s.yaml": CALL.replace("k.py", f"{project.folder}/k.py")})
+    project.write({"k.py": "def k(x, y): y[:] = x + x"})
+    assert verdict(against()) == ("new", "it was invalid: that revision has no k.py")
+
+
 def test_a_header_that_can_only_come_from_the_working_tree_is_named(project, against):
     source = WITH_HEADER.replace("factor.h", f"{project.folder}/factor.h")
     project.commit({"s.yaml": SUITE, "k.cu": source, "factor.h": RIGHT})

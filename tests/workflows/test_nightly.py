@@ -59,6 +59,17 @@ def test_on_another_card_there_is_no_alarm_and_the_commit_that_cost_2_percent_is
     assert (rows["k"]["change_pct"], rows["other"]["verdict"] != "slower") == (pytest.approx(2, abs=0.2), True)
 
 
+def test_the_summary_names_the_commit_as_text(project, night, command, tmp_path):
+    project.commit(FIRST)
+    night("a")
+    commit = project.commit({"k.cu": twice(440)}, "Use <b>*this*")
+    night("b", 1.04)
+    done = command("history", "h", "--summary", "s.md")
+    assert (done.returncode, f"First bad commit: {commit[:12]} Use <b>*this* (1 of" in done.stderr) == (1, True)
+    summary = (tmp_path / "s.md").read_text()
+    assert (r"Use \<b\>\*this\* (1 of" in summary, "Tonight's card has changed the time" in summary) == (True, True)
+
+
 def test_a_much_slower_card_is_called_that(project, night):
     project.commit(FIRST)
     night("a")

@@ -21,7 +21,7 @@ def changes(analysis: Analysis, compared: pd.DataFrame) -> Plot | None:
     rows, run = compared.dropna(subset=["change_pct"]), analysis.run
     if rows.empty:
         return None
-    title = f"{short(run.suite.name, 30)}: the working tree against {short(run.header.against or '', 13)[:12]}"
+    title = f"{short(run.suite.name, 30)}: the working tree against {short((run.header.against or '')[:12])}"
     figure, (axes,) = style.titled(title, height=4.4)
     looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
     crowded = len(rows) > style.MOST_VECTOR_MARKS

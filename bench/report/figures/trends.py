@@ -17,7 +17,7 @@ def draw(history: History) -> Plot | None:
     assert run
 
     def interest(key: str) -> tuple[bool, bool, float]:
-        return key in red, bool(history.steps(key)), abs(history.judged[key].row.get("change_pct", 0))
+        return key in red, bool(history.steps(key)), abs(history.judged[key].row.get("change_pct") or 0)
 
     keys = sorted((key for key in history.judged if key in history.series), key=interest, reverse=True)
     if not (keys := keys[: style.MOST_PANELS]):

@@ -1,7 +1,7 @@
 """A suite from its name or path: found, merged with its family, overridden by --set, and validated."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -34,11 +34,12 @@ class Suite:
     files: tuple[Path, ...]
 
 
-def load_suite(name: str | Path, settings: Sequence[str] = ()) -> Suite:
+def load_suite(name: str | Path, settings: Sequence[str] = (), moved: Callable[[Path], Path] = Path) -> Suite:
+    """`moved` gives the file to read for a family's, where the suite is another revision's."""
     path = _find_suite(str(name))
     file = Text(path.name, f"{path}:1", path.resolve().parent)
     files: list[Path] = []
-    tree = _with_family(path, files)
+    tree = _with_family(path, files, moved)
     spec = validate(tree, file)
     if not spec.kernels:
         raise file.error("'kernels' is empty. Name at least one.")
@@ -79,7 +80,7 @@ def _find_family(name: Text) -> Path:
     return bundled[fields.choose(name, bundled, "family")]
 
 
-def _with_family(path: Path, files: list[Path]) -> dict[Text, Tree]:
+def _with_family(path: Path, files: list[Path], moved: Callable[[Path], Path]) -> dict[Text, Tree]:
     """Adds each file that it reads to `files`."""
     files.append(path.resolve())
     tree = read_file(path)
@@ -90,10 +91,10 @@ def _with_family(path: Path, files: list[Path]) -> dict[Text, Tree]:
         raise keys["sweep"].error("`use` names a family, which holds no sweep. Move the sweep to the suite.")
     if not isinstance(use := tree.get(Text("use")), Text):
         return tree
-    family = _find_family(use)
+    family = moved(_find_family(use))
     if family in files:
         raise use.error(f"'{use}' ends up using itself.")
-    merged = {key: value for key, value in _with_family(family, files).items() if key != "name"}
+    merged = {key: value for key, value in _with_family(family, files, moved).items() if key != "name"}
     for key, value in tree.items():
         inherited = merged.pop(key, None)
         if key in MERGED_BY_KEY and isinstance(inherited, dict) and isinstance(value, dict | None):
