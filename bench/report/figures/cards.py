@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.artist import Artist
+from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from bench.analysis.table import Analysis
@@ -41,24 +42,30 @@ def rooflines(analyses: Sequence[Analysis]) -> Plot | None:
     )
 
 
+def mark_points(axes: Axes, analysis: Analysis, compared: pd.DataFrame, column: str) -> list[tuple[Artist, str]]:
+    """A column of a comparison against the base's times. Gives the legend's entries."""
+    looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
+    for (kernel, cache), group in compared.groupby(["kernel", "cache"], sort=False):
+        look = looks[str(kernel)] | style.by_cache(str(cache))
+        look.update(linestyle="", alpha=0.8, rasterized=len(compared) > style.MOST_VECTOR_MARKS)
+        entries.append((axes.plot(group["base_us"], group[column], **look)[0], f"{kernel}, {cache}"))
+    axes.set(xscale="log", xlim=style.padded(compared["base_us"], 1.5))
+    style.plain_log_ticks(axes.xaxis)
+    return entries
+
+
 def speedups(base: Analysis, other: Analysis, compared: pd.DataFrame) -> Plot | None:
     rows = compared[compared["run"] == other.run.header.id].dropna(subset=["speedup"])
     if rows.empty:
         return None
     title = f"{short(base.run.suite.name, 20)}: {short(other.run.gpu.name, 24)} over {short(base.run.gpu.name, 24)}"
     figure, (axes,) = style.titled(title, height=4.4)
-    looks, entries = style.kernel_styles(other), list[tuple[Artist, str]]()
-    crowded = len(rows) > style.MOST_VECTOR_MARKS
-    for (kernel, cache), group in rows.groupby(["kernel", "cache"], sort=False):
-        look = looks[str(kernel)] | style.by_cache(str(cache))
-        look.update(linestyle="", alpha=0.8, rasterized=crowded)
-        entries.append((axes.plot(group["base_us"], group["speedup"], **look)[0], f"{kernel}, {cache}"))
+    entries, crowded = mark_points(axes, other, rows, "speedup"), len(rows) > style.MOST_VECTOR_MARKS
     keys: list[tuple[Artist, str]] = []
     if "predicted_speedup" in rows and rows["predicted_speedup"].notna().any():
         marks = axes.plot(rows["base_us"], rows["predicted_speedup"], "_", c=style.INK, rasterized=crowded)
         keys.append((marks[0], "predicted by the roofs"))
     axes.axhline(1, color=style.GREY, linewidth=1)
-    axes.set(xscale="log", xlim=style.padded(rows["base_us"], 1.5), xlabel="µs in the base run", ylabel="speedup")
-    style.plain_log_ticks(axes.xaxis)
+    axes.set(xlabel="µs in the base run", ylabel="speedup")
     style.legend(figure, entries, keys)
     return Plot(f"speedup-{file_stem(other.run.header.id)}", "Every point that the two runs share.", figure)

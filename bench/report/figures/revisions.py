@@ -3,11 +3,11 @@
 from typing import Any
 
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
 from bench.analysis.table import Analysis
 from bench.report.figures import style
+from bench.report.figures.cards import mark_points
 from bench.report.figures.style import Plot
 from bench.report.text import short
 
@@ -23,15 +23,10 @@ def changes(analysis: Analysis, compared: pd.DataFrame) -> Plot | None:
         return None
     title = f"{short(run.suite.name, 30)}: the working tree against {short((run.header.against or '')[:12])}"
     figure, (axes,) = style.titled(title, height=4.4)
-    looks, entries = style.kernel_styles(analysis), list[tuple[Artist, str]]()
-    crowded = len(rows) > style.MOST_VECTOR_MARKS
-    for (kernel, cache), group in rows.groupby(["kernel", "cache"], sort=False):
-        look = looks[str(kernel)] | style.by_cache(str(cache))
-        look.update(linestyle="", alpha=0.8, rasterized=crowded)
-        known = group.dropna(subset=["change_low_pct"])
-        ends = known["change_low_pct"], known["change_high_pct"]
-        axes.vlines(known["base_us"], *ends, color=look["color"], linewidth=0.8, rasterized=crowded)
-        entries.append((axes.plot(group["base_us"], group["change_pct"], **look)[0], f"{kernel}, {cache}"))
+    known, crowded = rows.dropna(subset=["change_low_pct"]), len(rows) > style.MOST_VECTOR_MARKS
+    ends = known["change_low_pct"], known["change_high_pct"]
+    axes.vlines(known["base_us"], *ends, color=style.GREY, linewidth=0.8, rasterized=crowded)
+    entries = mark_points(axes, analysis, rows, "change_pct")
     slower = rows[rows["verdict"] == "slower"]
     ring: dict[str, Any] = {
         "marker": "o",
@@ -46,8 +41,6 @@ def changes(analysis: Analysis, compared: pd.DataFrame) -> Plot | None:
     axes.set_yticks(TICKS_PCT, [f"{tick:+g}" if tick else "0" for tick in TICKS_PCT])
     low, high = rows["change_pct"].min(), rows["change_pct"].max()
     reach = min(1.5 * low, -LEAST_REACH_PCT), max(1.5 * high, LEAST_REACH_PCT)
-    axes.set(xscale="log", xlim=style.padded(rows["base_us"], 1.5), ylim=reach)
-    axes.set(xlabel="µs at the revision", ylabel="change in time, %")
-    style.plain_log_ticks(axes.xaxis)
+    axes.set(ylim=reach, xlabel="µs at the revision", ylabel="change in time, %")
     style.legend(figure, entries, [(Line2D([], [], **ring), "slower")] if len(slower) else [])
     return Plot("changes", "Each point that was timed, with the 95% interval of its change. Up is slower.", figure)
