@@ -140,9 +140,9 @@ class History:
         row |= verdicts.judge_change(before, night, change, deviation, z, self.floor)
         if before.segment.card_id != night.segment.card_id:
             row = verdicts.allowing_for_clocks(row, before, night, change, self.floor)
-        # A noisy night may be unsure, but its own noise must not let it into the level.
-        odd = abs(change) > verdicts.threshold(usual * math.sqrt(2), z, self.floor)
-        return row | {"noise_pct": 100 * usual if math.isfinite(usual) else None, "odd": odd and change}
+        # By the usual noise alone: a noisy night may be unsure, but that must not let it into the level.
+        moved = abs(change) > verdicts.threshold(usual * math.sqrt(2), z, self.floor)
+        return row | {"noise_pct": 100 * usual if math.isfinite(usual) else None, "moved": change if moved else 0}
 
     def _take_in(self, judged: Judged, night: Observed, run: Run) -> None:
         key, verdict, stored = night.result.key, judged.row["verdict"], judged.stored
@@ -150,10 +150,10 @@ class History:
         level = expected.levels.get(card)
         if level and "change_pct" in stored:
             level.see(night)
-        suspect = verdict == "unsure" and level is not None and stored.get("odd", 0) > 0
-        if judged.red or suspect:
+        maybe_slower = verdict == "unsure" and level is not None and stored.get("moved", 0) > 0
+        if judged.red or maybe_slower:
             expected.first_bad = expected.first_bad or night
-            if verdict == "slower" or suspect:
+            if verdict == "slower" or maybe_slower:
                 self._slow_since.setdefault(key, len(self.series[key]) - 1)
             expected.bisection = run.bisections.get(key) or expected.bisection
             return
@@ -170,7 +170,7 @@ class History:
             expected.levels[card] = Level(night)
         elif stored["verdict"] == "faster":
             level.gain(night)
-        elif stored["verdict"] == "same" or not stored["odd"]:
+        elif stored["verdict"] == "same" or not stored["moved"]:
             level.admit(night)
         if _is_no_slower(judged.paired):
             expected.good = night
@@ -209,6 +209,8 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: flo
     verdict = paired["verdict"]
     if stored["verdict"] == "broken":
         return stored
+    if verdict == "broken":
+        return stored | {"verdict": verdict, "reason": paired["reason"]}
     if verdict not in ("same", "slower", "faster", "unsure"):
         return stored | _also(stored, f"judged from the history, since {paired['reason']}")
     # An identical pair was not timed, and has no change to show.
@@ -228,7 +230,7 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: flo
         return stored | {"cause": "environment", "reason": "its last good commit is now as slow"}
     if stored["verdict"] == "faster" and not elsewhere:
         return stored | {"cause": "environment", "reason": "its last good commit is now as fast"}
-    cause = "card" if elsewhere and stored.get("odd") else None
+    cause = "card" if elsewhere and stored.get("moved") else None
     return row | {"verdict": "same", "cause": cause, "reason": "its last good commit takes as long on this card"}
 
 

@@ -25,7 +25,7 @@ CAUSES = {
     "environment": "The driver, a library or the machine has changed the time, and not the code",
     "card": "Tonight's card has changed the time, and not the code",
 }
-NOTHING_JUDGED = "No point could be judged, so this is not a pass."
+NOTHING_JUDGED = "A run has no point that could be judged, so this is not a pass."
 
 
 def tally(table: pd.DataFrame) -> str:
@@ -43,13 +43,15 @@ class Gate:
     red: Collection[str]
     nightly: bool = False
 
-    def judged_nothing(self, table: pd.DataFrame) -> bool:
-        """An `unsure` point that has an interval was judged: a large change would have shown."""
+    def unjudged(self, table: pd.DataFrame) -> "pd.Series[bool]":
+        """The rows of each run in which no point was judged. An `unsure` point with an interval was."""
         decided = table["verdict"].isin([*self.red, "same", "faster", *(["new"] if self.nightly else [])])
-        return not (decided | table["verdict"].isna() | table["change_low_pct"].notna()).any()
+        judged = decided | table["verdict"].isna() | table["change_low_pct"].notna()
+        runs = [table[name] for name in (("suite", "gpu") if self.nightly else ("run",))]
+        return ~judged.groupby(runs).transform("any")
 
     def passes(self, table: pd.DataFrame) -> bool:
-        return not self.judged_nothing(table) and not table["verdict"].isin(list(self.red)).any()
+        return not self.unjudged(table).any() and not table["verdict"].isin(list(self.red)).any()
 
     def sentences(self, table: pd.DataFrame) -> list[str]:
         """The tally, and what a reader must know before trusting it."""
@@ -62,7 +64,7 @@ class Gate:
         said = [f"{words} ({count:,} of the points)." for words, count in counted.items()]
         if elsewhere := int(table["reason"].astype("string").str.contains(ANOTHER_CARD, regex=False).sum()):
             said.append(f"Unsure of {elsewhere:,} of the points: {ANOTHER_CARD}.")
-        return [tally(table), *said, *([NOTHING_JUDGED] if self.judged_nothing(table) else [])]
+        return [tally(table), *said, *([NOTHING_JUDGED] if self.unjudged(table).any() else [])]
 
 
 COMPARISON = Gate(RED)
@@ -106,10 +108,11 @@ def summary(table: pd.DataFrame, gate: Gate) -> str:
 
 def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:
     xml, names = junitparser.JUnitXml(), _names(table)
-    failing = ORDER if gate.judged_nothing(table) else gate.red
+    unjudged = gate.unjudged(table)
     for (suite, gpu), rows in table.groupby(["suite", "gpu"], sort=False):
         cases = junitparser.TestSuite(printable(f"{suite} on {gpu}"))
-        for values in plain_rows(rows):
+        for index, values in zip(rows.index, plain_rows(rows), strict=True):
+            failing = ORDER if unjudged[index] else gate.red
             row = {name: value for name, value in zip(table.columns, values, strict=True) if value is not None}
             point = " ".join([row["kernel"], *(f"{name}={row[name]}" for name in names[1:] if name in row)])
             case = junitparser.TestCase(printable(point), classname=printable(str(suite)))

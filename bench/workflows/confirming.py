@@ -61,7 +61,7 @@ class Confirmation:
         if not expected or not judged.night or judged.night.segment.profiler:
             return False
         changed = not judged.result.same_code(expected.good.result)
-        return changed or judged.red or bool(judged.row.get("odd"))
+        return changed or judged.red or bool(judged.row.get("moved"))
 
     def _beside(self, commit: str | None, keys: Sequence[str]) -> Iterator[Pair]:
         try:

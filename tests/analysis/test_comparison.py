@@ -203,6 +203,15 @@ def test_a_comparison_that_judged_nothing_has_not_passed(command, run, save, sca
     assert ("not a pass" in done.stderr) == ("10×" not in case)
 
 
+def test_one_run_that_was_judged_does_not_carry_another_that_was_not(command, run, save):
+    others = tuple(replace(result, key=f"other {result.key}", kernel="other") for result in run.results)
+    base, unrelated = (
+        save(run, "a.jsonl"),
+        save(replace(run, header=replace(run.header, id="b"), results=others), "b.jsonl"),
+    )
+    assert [command("compare", base, base, *more, "--no-report").returncode for more in ([], [unrelated])] == [0, 1]
+
+
 def test_cautions_follow_a_run_into_every_output(command, run, save, tmp_path):
     shared = replace(run, segments=(replace(run.segments[0], other_processes=2),))
     throttled = replace(run, results=(replace(run.results[0], sm_clock_mhz=1400), *run.results[1:]))

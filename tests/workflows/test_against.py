@@ -432,7 +432,7 @@ __global__ void chain(int turns, const float* x, float* y) {
     float v = x[threadIdx.x], w = v;
 #pragma unroll 1
     for (int turn = 0; turn < TURNS; ++turn) w = w * 0.999f + 1;
-    y[threadIdx.x] = w == 123.f && turns < 0 ? w : 2 * v;
+    y[threadIdx.x] = w == -turns ? w : 2 * v;
 }
 void launch(const float* x, float* y, cudaStream_t stream) { chain<<<1, 32, 0, stream>>>(1, x, y); }
 """

@@ -4,6 +4,7 @@ import shutil
 
 import pytest
 
+from bench.engine.task import Outcome
 from bench.runner.options import Options
 from bench.workflows.history import accept_red, read_history
 from bench.workflows.nightly import Nightly, run_night
@@ -107,6 +108,17 @@ def test_a_point_that_was_slower_and_is_now_broken_gets_a_new_search(project, ni
     project.commit({"k.cu": twice(440, factor=3)}, "Wrong")
     project.commit({})
     assert night()["k"]["first_bad"].endswith(" Wrong")
+
+
+def test_a_wrong_result_that_shows_only_beside_the_good_commit_is_red(project, tmp_path):
+    class Racy(ScriptedCard):
+        def run(self, task, then=None):
+            return Outcome("wrong_result", "a race") if task.base else super().run(task)
+
+    for files in (FIRST, {"k.cu": twice(400.1)}):
+        project.commit(files)
+        nights = run_night(project.folder / "s.yaml", Racy(), Nightly(tmp_path / "h"), Options())
+    assert told(nights.rows()[0], "reason") == ("broken", "wrong_result: a race")
 
 
 def test_after_a_good_commit_was_lost_a_later_one_takes_its_place(project, night):
