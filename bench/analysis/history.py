@@ -11,14 +11,13 @@ from bench.analysis.levels import LEVEL_NIGHTS, Level
 from bench.analysis.table import Analysis
 from bench.analysis.verdicts import Observed, Row
 from bench.model.point import point_id
-from bench.model.records import Bisection, Result, Run, Segment
+from bench.model.records import Bisection, Result, Run, Segment, short_commit
 
 COLUMNS = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "noise_pct", "nights"),
     *("cause", "reason", "cautions", "commits", "first_bad", "also_changed", "change_points", "point"),
 )
 CHANGE = ("base_us", "change_pct", "change_low_pct", "change_high_pct")
-DIGITS = 12
 
 
 @dataclass
@@ -211,7 +210,7 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: flo
         return stored
     if verdict == "broken":
         return stored | {"verdict": verdict, "reason": paired["reason"]}
-    if verdict not in ("same", "slower", "faster", "unsure"):
+    if verdict not in verdicts.COMPARED:
         return stored | _also(stored, f"judged from the history, since {paired['reason']}")
     # An identical pair was not timed, and has no change to show.
     row = stored | {name: paired.get(name) for name in CHANGE} | {"time_us": paired["time_us"] or stored["time_us"]}
@@ -237,11 +236,15 @@ def _with_pair(stored: Row, paired: Row, then: Segment, now: Segment, floor: flo
 def _blame(bisection: Bisection, row: Row) -> Row:
     if row.get("cause") == "environment":
         return {}
-    commits = {"commits": f"{bisection.good[:DIGITS]}..{(bisection.bad or '')[:DIGITS]}"}
+    commits = {"commits": _range(bisection.good, bisection.bad or "")}
     if bisection.reason:
         return commits | _also(row, f"no one commit was found, since {bisection.reason}")
-    named = f"{bisection.bad[:DIGITS]} {bisection.subject}" if bisection.bad else "uncommitted changes"
+    named = f"{short_commit(bisection.bad)} {bisection.subject}" if bisection.bad else "uncommitted changes"
     return commits | {"first_bad": named}
+
+
+def _range(good: str, bad: str) -> str:
+    return f"{short_commit(good)}..{short_commit(bad)}"
 
 
 def _also(row: Row, reason: str) -> Row:
@@ -262,5 +265,5 @@ def _between(good: Observed, bad: Observed) -> Row:
     before, after = good.result.sm_clock_mhz, bad.result.sm_clock_mhz
     if before and after and abs(after / before - 1) > verdicts.CLOCK_NOISE:
         changed.append(f"clock {before:.0f} to {after:.0f} MHz")
-    commits = f"{old.git_commit[:DIGITS]}..{new.git_commit[:DIGITS]}" if old.git_commit and new.git_commit else None
+    commits = _range(old.git_commit, new.git_commit) if old.git_commit and new.git_commit else None
     return {"commits": commits, "also_changed": ", ".join(changed) or None}

@@ -27,6 +27,8 @@ CLOCK_NOISE = 0.02
 CARD_SPREAD = 0.1
 # What a lone sample, or another timing method for the same code, might explain.
 DOUBLING = math.log(2)
+# The two sides were set against each other.
+COMPARED: tuple[Verdict, ...] = ("same", "faster", "slower", "unsure")
 RED: tuple[Verdict, ...] = ("slower", "broken")
 RED_IN_A_NIGHTLY: tuple[Verdict, ...] = (*RED, "missing", "incomparable")
 ANOTHER_CARD = "the cards differ, and only `bench compare SUITE --against REV` times both revisions on one"

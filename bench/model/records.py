@@ -204,6 +204,11 @@ class Result(Measurement):
         return self.verified and (not self.checked_at or self.params in self.checked_at)
 
 
+def short_commit(commit: str) -> str:
+    """As messages and tables show it."""
+    return commit[:12]
+
+
 def _agree(first: dict[str, str] | None, second: dict[str, str] | None) -> bool:
     """On the files that both have. Which others were read by then depends on the points that ran before."""
     return not first or not second or all(first[name] == second[name] for name in first.keys() & second.keys())

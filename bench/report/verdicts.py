@@ -40,8 +40,11 @@ def tally(table: pd.DataFrame) -> str:
 class Gate:
     """Which verdicts fail a table. In a nightly, a point's first night counts as judged."""
 
-    red: Collection[str]
-    nightly: bool = False
+    nightly: bool
+
+    @property
+    def red(self) -> Collection[str]:
+        return RED_IN_A_NIGHTLY if self.nightly else RED
 
     def unjudged(self, table: pd.DataFrame) -> "pd.Series[bool]":
         """The rows of each run in which no point was judged. An `unsure` point with an interval was."""
@@ -67,8 +70,8 @@ class Gate:
         return [tally(table), *said, *([NOTHING_JUDGED] if self.unjudged(table).any() else [])]
 
 
-COMPARISON = Gate(RED)
-NIGHTLY = Gate(RED_IN_A_NIGHTLY, nightly=True)
+COMPARISON = Gate(nightly=False)
+NIGHTLY = Gate(nightly=True)
 
 
 def _names(table: pd.DataFrame) -> list[str]:

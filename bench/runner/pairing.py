@@ -6,7 +6,7 @@ from functools import partial
 
 from bench.engine.task import Checkout, Mode, Outcome, Task
 from bench.model.point import Point
-from bench.model.records import Pair, Result
+from bench.model.records import Pair, Result, short_commit
 from bench.model.space import Space
 from bench.model.status import PointError
 from bench.model.work import Call
@@ -112,11 +112,7 @@ class Pairing:
         isolated = side is self._base and isinstance(point.work, Call)
         if isolated:
             self._executor.restart()
-        try:
-            binaries = self._runner.binaries(point, "run")
-            outcome = self._executor.run(Task(self._new.space.info.name, point, binaries, mode, self._checkouts))
-        except PointError as error:
-            outcome = Outcome(error.status, error.reason)
+        outcome = self._runner.attempt(self._new.space, self._executor, point, mode, checkouts=self._checkouts)
         if isolated:
             self._executor.restart()
         return self._result(stored_as or point, outcome)
@@ -137,7 +133,7 @@ class Pairing:
                 read = sides.files_of(point, self._runner.binaries(point, "plan"), self._executor.reads)
                 if file := sides.from_working_tree(side.checkout, read, self._runner.sources):
                     return (
-                        f"{side.checkout.commit[:12]} read {file} from the working tree, where it differs. "
+                        f"{short_commit(side.checkout.commit)} read {file} from the working tree, where it differs. "
                         "Name it relative to the file that needs it"
                     )
         return None

@@ -4,11 +4,11 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Self
+from typing import Any, Self
 
 from bench.compiler.binary import Binaries
 from bench.compiler.sources import Sources
-from bench.engine.task import Mode, Outcome, Task
+from bench.engine.task import Checkout, Mode, Outcome, Task
 from bench.errors import SuiteError
 from bench.model.point import Point
 from bench.model.records import Conditions, Measurement, Result
@@ -80,7 +80,7 @@ class Runner:
     def outcomes(self, space: Space, points: Iterable[Point], mode: Mode) -> Iterator[tuple[Point, Outcome]]:
         """For the modes that store no result."""
         for queued, _ in self._compiling_ahead(space, points, mode, dry=False):
-            yield queued.point, self._attempt(space, self.executors[0], queued.point, mode)
+            yield queued.point, self.attempt(space, self.executors[0], queued.point, mode)
 
     def identify(self, space: Space, point: Point) -> Result:
         """The result that a point would have, without its outcome."""
@@ -104,7 +104,7 @@ class Runner:
                 return None
             return Task(space.info.name, queued.point, self.binaries(queued.point, "run"), "run")
 
-        dry_run = DryRun(partial(self._attempt, space, executor))
+        dry_run = DryRun(partial(self.attempt, space, executor))
         for queued, following in self._compiling_ahead(space, points, "plan", self.emulating):
             point, unmeasured = queued.point, self._unmeasured(identity, queued)
             if result := stored(unmeasured):
@@ -113,7 +113,7 @@ class Runner:
             if self.emulating:
                 outcome = dry_run.judge(point, queued.stand_ins)
             else:
-                outcome = self._attempt(space, executor, point, "run", next_task(following))
+                outcome = self.attempt(space, executor, point, "run", next_task(following))
             result = identity.with_files(_with_outcome(unmeasured, outcome), point, executor.reads)
             yield Finished(point, result, executor.conditions)
 
@@ -134,9 +134,18 @@ class Runner:
         while waiting:
             yield waiting.popleft(), waiting[0] if waiting else None
 
-    def _attempt(self, space: Space, executor: Executor, point: Point, mode: Mode, then: Task | None = None) -> Outcome:
+    def attempt(
+        self,
+        space: Space,
+        executor: Executor,
+        point: Point,
+        mode: Mode,
+        then: Task | None = None,
+        checkouts: tuple[Checkout, ...] = (),
+    ) -> Outcome:
+        """A fault in the point, or in building it, is its outcome."""
         try:
-            return executor.run(Task(space.info.name, point, self.binaries(point, mode), mode), then)
+            return executor.run(Task(space.info.name, point, self.binaries(point, mode), mode, checkouts), then)
         except PointError as error:
             return Outcome(error.status, error.reason)
 
@@ -155,8 +164,9 @@ class Runner:
             built = self.binaries(point, "plan")
         except PointError as error:
             built = error.reason
-        queued.unmeasured = replace(
-            named(point, "skipped"),
+        queued.unmeasured = named(
+            point,
+            "skipped",
             flops=point.flops,
             bytes=None if point.fault else point.bytes,
             footprint_bytes=point.footprint_bytes,
@@ -168,9 +178,11 @@ class Runner:
         return queued.unmeasured
 
 
-def named(point: Point, status: Status) -> Result:
-    """A result that says only which point it is."""
-    return Result(kernel=point.kernel, params=point.params, cache=point.timing.cache, key=point.key, status=status)
+def named(point: Point, status: Status, **fields: Any) -> Result:
+    """A result that says which point it is."""
+    return Result(
+        kernel=point.kernel, params=point.params, cache=point.timing.cache, key=point.key, status=status, **fields
+    )
 
 
 def _with_outcome(result: Result, outcome: Outcome) -> Result:

@@ -62,14 +62,11 @@ def _alike(first: Array, second: Array) -> bool:
 
 def on_problem_of(new: Point, old: Point) -> Point:
     """The base's work on the new side's arrays, under its checks and its timing. Its scratch keeps its own fill."""
-    shared = {array.name: array for array in new.problem.arrays if _alike(array, _named(old, array))}
+    olds = {array.name: array for array in old.arrays}
+    shared = {array.name: array for array in new.problem.arrays if _alike(array, olds.get(array.name, array))}
     arrays = tuple(shared.get(array.name, array) for array in old.arrays)
     roles = {name: new.roles[name] if name in shared else role for name, role in old.roles.items()}
     return replace(new, work=old.work, arrays=arrays, roles=roles)
-
-
-def _named(point: Point, like: Array) -> Array:
-    return next((array for array in point.arrays if array.name == like.name), like)
 
 
 def identical(new: Point, base: Point, binaries: Binaries) -> bool:

@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from bench.errors import BenchError
+from bench.model.records import short_commit
 from bench.runner.checkouts import checked_out
 from bench.runner.executor import Executor
 from bench.runner.git import GitError, Repository
@@ -37,7 +38,7 @@ def compare_against(
 def suite_at(commit: str, repository: Repository, suite: Suite, executor: Executor) -> Iterator[Revision]:
     """A suite as a commit has it, with today's --set options. Raises GitError if it has none that can be run."""
     with checked_out(repository, commit) as checkout:
-        file, short = checkout.counterpart(suite.files[0]), commit[:12]
+        file, short = checkout.counterpart(suite.files[0]), short_commit(commit)
         if not file.is_file():
             name = file.relative_to(checkout.folder)
             raise GitError(f"{name} does not exist at {short}, so there is nothing to compare it with.")

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from bench.analysis.verdicts import Row
+from bench.analysis.verdicts import COMPARED, Row
 from bench.model.records import Bisection
 from bench.runner.git import Repository
 
@@ -46,7 +46,7 @@ class Search:
         if self.tonight["verdict"] == "broken":
             if verdict == "broken":
                 return row["status"] == self.tonight["status"] or None
-            return False if verdict in ("same", "slower", "faster", "unsure") else None
+            return False if verdict in COMPARED else None
         half = self.tonight["change_pct"] / 2
         if verdict in ("same", "faster", "slower"):
             return bool(row.get("change_pct", 0) > half)

@@ -10,7 +10,7 @@ from pathlib import Path
 from bench.analysis.history import History, Judged
 from bench.analysis.verdicts import Row, judge_pair
 from bench.model import turns
-from bench.model.records import Bisection, Pair, Result, Run
+from bench.model.records import Bisection, Pair, Result, Run, short_commit
 from bench.model.status import FAILURES
 from bench.runner.executor import Executor
 from bench.runner.git import GitError, Repository
@@ -20,6 +20,7 @@ from bench.runner.pairing import Pairing, Revision
 from bench.runner.progress import Observer, Progress
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
+from bench.store.reader import load_run
 from bench.suites.yaml.load import Suite
 from bench.workflows.against import suite_at
 from bench.workflows.bisecting import Search, bisect
@@ -37,15 +38,25 @@ class Confirmation:
         self._observe = observe
         self._tree = Revision(space_on(executor, suite))
 
-    def pair_suspects(self, run: Run) -> None:
+    def confirmed(self, run: Run, bisecting_s: float) -> Run:
+        """The night with what was found. One with no suspects is left as it is."""
+        if not self._pair_suspects(run):
+            return run
+        run = load_run(self._draft)
+        return load_run(self._draft) if self._bisect_red(run, bisecting_s) else run
+
+    def _pair_suspects(self, run: Run) -> bool:
+        """Says whether there were any."""
         by_commit: dict[str | None, list[str]] = {}
         for key, judged in self._nights.judge(run).items():
             if self._is_suspect(key, judged):
                 by_commit.setdefault(self._nights.expected[key].good.segment.git_commit, []).append(key)
         for commit, keys in by_commit.items():
             self._store(list(self._beside(commit, keys)))
+        return bool(by_commit)
 
-    def bisect_red(self, run: Run, limit_s: float) -> None:
+    def _bisect_red(self, run: Run, limit_s: float) -> bool:
+        """Says whether there were any that their code had made so."""
         deadline, by_commit = time.monotonic() + limit_s, dict[str, dict[str, Row]]()
         for key, judged in self._nights.judge(run).items():
             pair, paired = run.pairs.get(key), judged.paired
@@ -54,6 +65,7 @@ class Confirmation:
         for good, rows in by_commit.items():
             with suppress(GitError):
                 self._store(self._bisect(run, good, rows, deadline))
+        return bool(by_commit)
 
     def _is_suspect(self, key: str, judged: Judged) -> bool:
         """Any change of code is one: a faster card would hide its cost."""
@@ -69,7 +81,9 @@ class Confirmation:
             if not commit:
                 raise GitError("its last good night has no commit")
             with suite_at(repository.commit(commit), repository, self._suite, self._executor) as base:
-                yield from map(self._if_as_it_was, self._pairs(self._tree, base, keys, f"beside {commit[:12]}"))
+                yield from map(
+                    self._if_as_it_was, self._pairs(self._tree, base, keys, f"beside {short_commit(commit)}")
+                )
         except GitError as error:
             yield from (Pair(key=key, commit=commit, reason=str(error)) for key in keys)
 
@@ -123,7 +137,7 @@ class Confirmation:
     ) -> Iterator[tuple[str, Row]]:
         """Nothing for a commit whose suite cannot be run."""
         with suppress(GitError), suite_at(commit, repository, self._suite, self._executor) as tried:
-            for pair in self._pairs(tried, base, keys, f"bisecting at {commit[:12]}"):
+            for pair in self._pairs(tried, base, keys, f"bisecting at {short_commit(commit)}"):
                 yield pair.key, _with_status(pair, judge_pair(run, pair, self._nights.floor))
 
     def _store(self, records: Sequence[Pair | Bisection]) -> None:

@@ -16,7 +16,7 @@ from bench.workflows.confirming import Confirmation
 from bench.workflows.history import replay
 from bench.workflows.run import load_suites, run_on
 
-# A point is red only if it is so in this many more processes too.
+# How often a point whose verdict may be luck is measured again, each time in a new process.
 REPEATS = 2
 # These may be a matter of luck. A wrong result never is.
 CHANCE_STATUSES = ("ok", "skipped", "timeout")
@@ -41,21 +41,19 @@ def run_night(
     earlier = replay(history.run_files(history.folder_for(nightly.folder, run)), nightly.floor, nightly.passing_over)
     nights, _ = earlier.get((run.suite.name, run.gpu.name), (History(nightly.floor), None))
     for _ in range(REPEATS):
-        if not (again := [point_id(key) for key, judged in nights.judge(run).items() if _may_be_luck(judged)]):
+        if not (again := [point_id(key) for key, judged in nights.judge(run).items() if _may_be_luck(judged, nights)]):
             break
         executor.restart()
         run_on([executor], [name], replace(options, resume=draft, points=again, again=True), observe)
         run = load_run(draft)
-    confirmation = Confirmation(suite, draft, nights, executor, observe)
-    confirmation.pair_suspects(run)
-    confirmation.bisect_red(load_run(draft), nightly.bisecting_s)
-    history.add(nightly.folder, draft, run := load_run(draft))
+    run = Confirmation(suite, draft, nights, executor, observe).confirmed(run, nightly.bisecting_s)
+    history.add(nightly.folder, draft, run)
     nights.add(run)
     return nights
 
 
-def _may_be_luck(judged: Judged) -> bool:
-    """So may a gain that no change of code explains, and later nights would be held to it."""
+def _may_be_luck(judged: Judged, nights: History) -> bool:
+    """A gain that no change of code explains counts too, since later nights would be held to it."""
     verdict = judged.row["verdict"]
-    unexplained = verdict == "faster" and "source" not in (judged.row.get("also_changed") or "")
+    unexplained = verdict == "faster" and judged.result.same_code(nights.expected[judged.result.key].good.result)
     return (unexplained or verdict in ("slower", "broken", "incomparable")) and judged.result.status in CHANCE_STATUSES

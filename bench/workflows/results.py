@@ -9,6 +9,7 @@ import pandas as pd
 from bench.analysis import comparison, verdicts
 from bench.analysis.table import LEADING, Analysis
 from bench.errors import BenchError
+from bench.model.records import short_commit
 from bench.store.names import file_stem, run_name
 from bench.store.reader import load_run
 
@@ -53,7 +54,9 @@ def compared(analyses: Sequence[Analysis], names: Sequence[object], floor: float
         if not (commit := base.run.header.against):
             raise BenchError(f"{names[0]} is one run. Name another to compare it with.")
         table = comparison.compare_revisions(base, floor)
-        return Compared(base, (), table, [f"The working tree against {commit[:12]}, on one {base.run.gpu.name}."])
+        return Compared(
+            base, (), table, [f"The working tree against {short_commit(commit)}, on one {base.run.gpu.name}."]
+        )
     for analysis, name in zip(analyses, names, strict=True):
         verdicts.require_timings(analysis.run, name)
     elsewhere = (other for other in others if other.run.gpu.name != base.run.gpu.name)

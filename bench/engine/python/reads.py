@@ -13,7 +13,7 @@ from typing import Any
 from bench.compiler.sources import file_digest, stamp_of
 from bench.devices.frameworks import OPTIONAL
 from bench.engine.python.namespaces import USER_MODULE, namespaces
-from bench.engine.python.packages import FRAMEWORKS, package_digest, package_file, package_of
+from bench.engine.python.packages import FRAMEWORKS, package_digest, package_file, package_of, top_level
 from bench.engine.python.settings import Settings
 from bench.engine.task import FileRead
 from bench.model.point import Point
@@ -79,7 +79,7 @@ class Reads:
             if package and set(libraries) == {"importlib"}:
                 self._note_package(package)
         elif importing:
-            if not writing and FRAMEWORKS.isdisjoint(name.partition(".")[0] for name in libraries):
+            if not writing and FRAMEWORKS.isdisjoint(top_level(name) for name in libraries):
                 self._note_module(path)
         elif not any(map(NOT_INPUTS.match, libraries)) and not _is_built_by_torch(path):
             self._note_data(path, writing)
@@ -116,7 +116,7 @@ def _libraries_below_user_code(frame: FrameType) -> list[str] | None:
     """The modules through which a user's code has made a call, innermost first. None if it made no such call."""
     libraries: list[str] = []
     for name, file in _callers(frame):
-        package = name.partition(".")[0]
+        package = top_level(name)
         if name == Settings.__module__:  # Its import hook stands between a user's `import torch` and importlib.
             continue
         if package == "bench":

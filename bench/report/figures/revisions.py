@@ -6,6 +6,7 @@ import pandas as pd
 from matplotlib.lines import Line2D
 
 from bench.analysis.table import Analysis
+from bench.model.records import short_commit
 from bench.report.figures import style
 from bench.report.figures.cards import mark_points
 from bench.report.figures.style import Plot
@@ -21,7 +22,7 @@ def changes(analysis: Analysis, compared: pd.DataFrame) -> Plot | None:
     rows, run = compared.dropna(subset=["change_pct"]), analysis.run
     if rows.empty:
         return None
-    title = f"{short(run.suite.name, 30)}: the working tree against {short((run.header.against or '')[:12])}"
+    title = f"{short(run.suite.name, 30)}: the working tree against {short(short_commit(run.header.against or ''))}"
     figure, (axes,) = style.titled(title, height=4.4)
     known, crowded = rows.dropna(subset=["change_low_pct"]), len(rows) > style.MOST_VECTOR_MARKS
     ends = known["change_low_pct"], known["change_high_pct"]
