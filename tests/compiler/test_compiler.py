@@ -1,4 +1,6 @@
 import codecs
+import subprocess
+import sys
 
 import pytest
 
@@ -235,3 +237,20 @@ def test_a_traced_twin_stamps_only_its_own_kernel(write, compiler, arch):
     twin = traced(build(source, arch=arch, compiler=compiler))
     assert twin.ptx.read_text().count("%globaltimer") == 2
     assert "GLOBALTIMER" in toolkit.nvdisasm(twin.image)
+
+
+def test_two_launchers_never_share_a_static_variable(write):
+    """The loader merges such variables across libraries, unless they are hidden. This needs no GPU."""
+    source = (
+        "inline int& tile() { static int t = %d; return t; }\nvoid launch(int* out, cudaStream_t) { *out = tile()++; }"
+    )
+    images = [build(write(f"{tile}.cu", source % tile), "launch", host=True).image for tile in (64, 128)]
+    program = (
+        "import ctypes as c, sys\n"
+        "for image in sys.argv[1:]:\n"
+        "    out, stream = c.c_int(), c.c_void_p(); pointer = c.pointer(out)\n"
+        "    library = c.CDLL(image); library.bench_anchor\n"
+        "    library.bench_launch_0((c.c_void_p * 2)(c.addressof(pointer), c.addressof(stream))); print(out.value)"
+    )
+    done = subprocess.run([sys.executable, "-c", program, *images], capture_output=True, text=True)
+    assert done.stdout.split() == ["64", "128"], done.stderr
