@@ -8,13 +8,13 @@ from typing import TYPE_CHECKING, Any
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Sequence
+    from collections.abc import Callable, Iterable, Sequence
 
     import pandas as pd
 
     from bench.workflows.time_call import Timed
 
-__all__ = ["BenchError", "load", "run", "time"]
+__all__ = ["BenchError", "do_bench", "load", "run", "time"]
 
 
 def run(
@@ -64,15 +64,33 @@ def time(
     function: Callable[..., object],
     /,
     *args: Any,
-    cache: str | None = None,
+    cache: str = "cold",
     flops: int | None = None,
     bytes: int | None = None,
+    **kwargs: Any,
 ) -> Timed:
-    """Time the GPU work of `function(*args)` in this process, on the current GPU.
+    """Time the GPU work of `function(*args, **kwargs)` in this process. `float()` of the result is in microseconds.
 
-    CuPy, PyTorch and Numba arrays among `args` are copied, so they stay as they are, and each call gets its own, so
-    that L2 is cold. With none the cache is warm. `flops` and `bytes` declare one call's work, and give rates.
+    Cold holds for all that the call touches. CuPy, PyTorch and Numba arrays among the arguments are copied, so they
+    stay as they are. `flops` and `bytes` declare one call's work, and give rates.
     """
     from bench.workflows.time_call import time_function
 
-    return time_function(function, args, cache, flops, bytes)
+    return time_function(function, args, kwargs, cache, flops, bytes)
+
+
+def do_bench(
+    fn: Callable[[], object],
+    warmup: float = 25,
+    rep: float = 100,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> Any:
+    """`triton.testing.do_bench` on our timer: the milliseconds that `fn()` takes on the GPU, with L2 cold.
+
+    `warmup` and `rep` have no effect, since sampling stops when the time is known.
+    """
+    from bench.workflows.do_bench import do_bench
+
+    return do_bench(fn, grad_to_none, quantiles, return_mode)

@@ -17,7 +17,7 @@ from bench.engine.engine import Engine
 from bench.hardware.cards import named_gpu
 
 H100 = named_gpu("H100")
-EVENTS_US, EMPTY_US = 2.5, 1.0
+EVENTS_US, EMPTY_US, L2_WRITE_BACK_US = 2.5, 1.0, 16
 
 
 class ScriptedTimer:
@@ -31,6 +31,8 @@ class ScriptedTimer:
         self.miss_us = 0
         self.cached = set()
         self.inputs = set()
+        self.marks = {}
+        self.dirty_us = 0
 
     def launched(self, us, x, y):
         self.now_us += us + (0 if x.ctypes.data in self.cached else self.miss_us)
@@ -59,9 +61,23 @@ class ScriptedTimer:
     def touch(self, data):
         self.cached.add(data.ctypes.data)
 
-    def evict(self):
-        self.now_us += 50
+    def evict(self, dirty=False):
+        self.now_us += 50 + self.dirty_us
+        self.dirty_us = L2_WRITE_BACK_US if dirty else 0
         self.cached.clear()
+
+    def streamed(self, us, read_us, written_us):
+        """A kernel that pays for the write-backs of what it pushes out of L2, and leaves its own."""
+        pushed_us = self.dirty_us * min((read_us + written_us) / L2_WRITE_BACK_US, 1)
+        self.now_us += us + pushed_us
+        self.dirty_us += written_us - pushed_us
+
+    def mark(self, index):
+        self.now_us += EVENTS_US
+        self.marks[index] = self.now_us
+
+    def marked_us(self, count):
+        return [self.marks[index + 1] - self.marks[index] for index in range(count)]
 
     def await_quiet(self):
         pass

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from bench.analysis.numbers import amount
 from bench.analysis.roofs import AT_ROOF
 from bench.analysis.table import Analysis
-from bench.model.records import Result, Run
+from bench.model.records import FLUSHED, Result, Run
 from bench.model.status import FAILURES
 
+# The methods that do not read high.
+TRUE_METHODS = (None, "graph", "graph" + FLUSHED, "stream")
 BOUNDS = {
     "launch": "bound by its launch",
     "latency": "bound by latency, with too little parallelism",
@@ -48,7 +50,7 @@ def cautions(analysis: Analysis) -> list[str]:
         notes.append(
             f"{throttled} of the points ran throttled, down to {lowest:.0f} of {run.gpu.sm_clock_mhz:.0f} MHz."
         )
-    methods = Counter(result.method for result in run.results if result.method not in (None, "graph", "stream"))
+    methods = Counter(result.method for result in run.results if result.method not in TRUE_METHODS)
     notes += [
         f"{count} of the points had to be timed as '{method}', which reads high." for method, count in methods.items()
     ]

@@ -1,10 +1,13 @@
 """Which device to open."""
 
 import ctypes
+import sys
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
@@ -78,18 +81,45 @@ def start_context(target: Target) -> None:
 
 def open_device(target: Target) -> "Device":
     """Imports only the device that is asked for."""
-    from bench.compiler import toolkit
-
     if target.emulated:
         from bench.devices.emulator.device import Emulator
 
         return Emulator(target.emulated)
+    with needing_gpu():
+        from bench.devices.cuda.device import CudaDevice
+
+        return CudaDevice(target.index)
+
+
+@cache
+def guest_device(index: int) -> "Device":
+    """For timing in a process that is not ours."""
+    with needing_gpu():
+        from bench.devices.cuda.guest import GuestDevice
+
+        return GuestDevice(index)
+
+
+def current_gpu() -> int:
+    """The index of the one that this process is using."""
+    with needing_gpu() as cupy:
+        return int(torch.cuda.current_device() if (torch := running_torch()) else cupy.cuda.runtime.getDevice())
+
+
+def running_torch() -> Any:
+    """PyTorch, if it has started on a GPU in this process."""
+    return torch if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized() else None
+
+
+@contextmanager
+def needing_gpu() -> Iterator[Any]:
+    """Gives CuPy, and says what is missing if it cannot be used."""
+    from bench.compiler import toolkit
+
     if not driver_installed():
         raise BenchError(f"No usable GPU: the NVIDIA driver is not installed. {DRY_RUN}")
     cupy, *_ = map(toolkit.cuda_module, ("cupy", "pynvml", "cuda.bindings.driver"))
-    from bench.devices.cuda.device import CudaDevice
-
     try:
-        return CudaDevice(target.index)
+        yield cupy
     except cupy.cuda.runtime.CUDARuntimeError as error:
         raise BenchError(f"No usable GPU: {error}. {DRY_RUN}") from None

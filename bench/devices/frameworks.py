@@ -26,6 +26,13 @@ def framework_of(value: object) -> str | None:
     return "numba" if type(value).__module__.startswith("numba") else "cupy"
 
 
+def is_plain_tensor(tensor: Any) -> bool:
+    """Whether its shape, strides and dtype say all about a PyTorch tensor's values."""
+    torch = sys.modules["torch"]
+    special = tensor.is_nested or tensor.is_quantized or tensor.is_conj() or tensor.is_neg()
+    return type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.layout == torch.strided and not special
+
+
 def start_afresh(framework: str) -> None:
     """Make torch.compile forget earlier points: it turns dynamic after one shape, and gives up after eight."""
     if framework == "torch":

@@ -61,8 +61,14 @@ class Timer(Protocol):
     def touch(self, data: NDArray) -> None:
         """Queue something that reads these bytes into L2."""
 
-    def evict(self) -> None:
-        """Queue something that pushes everything else out of L2."""
+    def evict(self, dirty: bool = False) -> None:
+        """Queue something that pushes everything else out of L2. If `dirty`, it leaves all of L2 to be written back."""
+
+    def mark(self, index: int) -> None:
+        """Queue an event with this number, which may be captured."""
+
+    def marked_us(self, count: int) -> list[float]:
+        """The first `count` times between neighbouring marks, in the work that ran last."""
 
     def await_quiet(self) -> None:
         """Wait, for a bounded time, until nothing else is using the memory system."""

@@ -13,3 +13,8 @@ PROFILER_VARIABLES = {
 
 def profiler() -> str | None:
     return next((name for name, variable in PROFILER_VARIABLES.items() if os.environ.get(variable)), None)
+
+
+def hides_times() -> bool:
+    """Whether this process is under a tool that replays or checks kernels, so that a time would mean nothing."""
+    return profiler() in ("ncu", "compute-sanitizer")

@@ -1,7 +1,7 @@
 """One point on one device: first prepared, which verifies it, and then sampled."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 
@@ -88,7 +88,7 @@ class Engine:
         with self.active(prepared.job):
             # Made before the timeout starts, and before a graph holds the addresses of what its callable has freed.
             trial = prepared.trials.redrawn()
-            with self._running(""):
+            with self._running(""), closing(prepared.stopwatch):
                 if not prepared.point.expectations:
                     return prepared.stopwatch.measure(self._sampler)
                 return measure_and_recheck(prepared.stopwatch, self._sampler, prepared.trials, trial)
@@ -101,9 +101,8 @@ class Engine:
         for name, buffer in working.items():
             replicate(device, buffer, originals[name].data())
         job.once(working)
-        return Stopwatch(device, device.timer, Allocations(device), point, job, originals, working).measure(
-            self._sampler
-        )
+        with closing(Stopwatch(device, device.timer, Allocations(device), point, job, originals, working)) as stopwatch:
+            return stopwatch.measure(self._sampler)
 
     @contextmanager
     def active(self, job: Job) -> Iterator[None]:

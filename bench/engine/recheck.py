@@ -69,6 +69,7 @@ def _replay(stopwatch: Stopwatch, trials: Trials, trial: Trial) -> None:
 
     def before() -> None:
         compare.prepare(device, point, buffers, inputs, trial.bounds)
+        stopwatch.renew_from(inputs)
         job.stage(buffers)
 
     def catch() -> None:

@@ -22,6 +22,8 @@ Dim3 = tuple[Size, Size, Size]
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
 DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
 LINK_CEILINGS = ("host_to_device", "device_to_host")
+# Added to a method where L2 was emptied before every launch, since the work touches what has no copies.
+FLUSHED = ", flushed"
 # Added to a method where no gate was long enough to keep the host out of the samples.
 HOST_DELAYS = ", with host delays"
 

@@ -129,12 +129,10 @@ class Supervisor:
         worker = self._worker or self._start()
         if self._conditions is None:
             try:
-                answer = worker.answer(PREPARATION_LIMIT_S)
-            except (EOFError, ConnectionError):
-                raise BenchError(f"The device cannot be opened: {worker.cause_of_death()}.") from None
-            if not isinstance(answer, Conditions):
-                raise BenchError(f"The device did not answer within {PREPARATION_LIMIT_S} s. Check nvidia-smi.")
-            self._conditions = answer
+                self._conditions = _opened(worker)
+            except BenchError:
+                self.stop(gently=False)  # The cause may pass, as a lack of memory does.
+                raise
         return worker
 
     def _ask(self, worker: Worker, request: str) -> object:
@@ -157,6 +155,16 @@ class Supervisor:
                 return worker.lost("timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more")
             if not running and elapsed_s > PREPARATION_LIMIT_S:
                 return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")
+
+
+def _opened(worker: Worker) -> Conditions:
+    try:
+        answer = worker.answer(PREPARATION_LIMIT_S)
+    except (EOFError, ConnectionError):
+        raise BenchError(f"The device cannot be opened: {worker.cause_of_death()}.") from None
+    if not isinstance(answer, Conditions):
+        raise BenchError(f"The device did not answer within {PREPARATION_LIMIT_S} s. Check nvidia-smi.")
+    return answer
 
 
 def _needs_torch(task: Task) -> bool:

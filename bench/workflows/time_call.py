@@ -1,30 +1,25 @@
 """Timing one Python callable in this process, with the engine that times suites."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from typing import Any
 
 from bench.analysis.numbers import amount
 from bench.analysis.roofs import Roofs, impossible_floor
-from bench.compiler import toolkit
-from bench.devices import frameworks
-from bench.devices.choice import Target, driver_installed
-from bench.devices.interface import Device, NDArray
-from bench.engine.jobs import BoundJob, Job, rotating
-from bench.engine.memory import Buffer, Buffers
+from bench.devices.choice import current_gpu, guest_device, needing_gpu
+from bench.engine.engine import Engine
+from bench.engine.function_job import FunctionJob, views_in
+from bench.engine.python.generators import kept_generators
 from bench.errors import BenchError
-from bench.model.array import Array
-from bench.model.dtypes import BY_NAME, Dtype
 from bench.model.interval import rerun_interval
 from bench.model.point import CACHES, Point, Timing
 from bench.model.records import Gpu, Measurement, Result
 from bench.model.status import PointError
-from bench.model.text import Text
-from bench.runner.in_process import InProcess
 
-# Every CUDA allocation starts at a multiple of this.
-CUDA_ALIGNMENT = 256
+_timing = threading.RLock()
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -37,6 +32,10 @@ class Timed(Measurement):
     gb_per_s: float | None
     tflop_per_s: float | None
 
+    def __float__(self) -> float:
+        """`time_us`."""
+        return float(self.time_us or 0)
+
     def __repr__(self) -> str:
         low, high = self.time_low_us, self.time_high_us
         figures = [f"{amount(self.time_us or 0)} µs" + (f" ({amount(low)} to {amount(high)})" if low and high else "")]
@@ -47,48 +46,38 @@ class Timed(Measurement):
         return f"{', '.join(figures)}; {how}; {amount(self.host_us or 0)} µs on the host"
 
 
-class FunctionJob(Job):
-    """Calls with copies in the place of each array argument, laid out as the original is."""
-
-    def __init__(self, device: Device, function: Callable[..., object], args: Sequence[Any]) -> None:
-        super().__init__(device)
-        self._function = function
-        self._args = args
-        self.originals = {
-            str(index): self._described(str(index), frameworks.take_back(device.xp, arg))
-            for index, arg in enumerate(args)
-            if frameworks.framework_of(arg) and 0 not in arg.shape
-        }
-
-    def _described(self, name: str, view: NDArray) -> Buffer:
-        """The caller's own memory, from the aligned address before the view's first element to its last."""
-        if min(view.strides, default=0) < 0:
-            raise BenchError(f"bench.time: argument {name} runs backwards in memory. Pass a copy.")
-        if any(stride % view.itemsize for stride in view.strides):
-            raise BenchError(f"bench.time: argument {name} has strides that are not whole elements. Pass a copy.")
-        dtype = BY_NAME.get(view.dtype.name) or Dtype(view.dtype.str, view.dtype.kind, 8 * view.itemsize, "")
-        strides = tuple(stride // view.itemsize for stride in view.strides)
-        offset = view.data.ptr % CUDA_ALIGNMENT // view.itemsize
-        array = Array(Text(name), view.shape, dtype, strides=strides, offset=offset)
-        start = view.data - offset * view.itemsize
-        return Buffer(array, self._device.xp.ndarray((array.span_bytes,), "uint8", start), 0, 0)
-
-    def _argument(self, name: str, arg: Any, buffers: Buffers, copy: int) -> Any:
-        if name not in self.originals:
-            return arg
-        handed = frameworks.hand_over(frameworks.framework_of(arg) or "", buffers[name].values(copy))
-        return handed.requires_grad_() if getattr(arg, "requires_grad", False) else handed
-
-    def bind(self, buffers: Buffers, copies: int) -> BoundJob:
-        def arguments(copy: int) -> list[Any]:
-            return [self._argument(str(index), arg, buffers, copy) for index, arg in enumerate(self._args)]
-
-        return rotating([partial(self._function, *arguments(copy)) for copy in range(copies)])
-
-
 @cache
-def _executor(index: int) -> InProcess:
-    return InProcess(Target(index))
+def _engine(index: int) -> Engine:
+    return Engine(guest_device(index), nullcontext)
+
+
+def measure(
+    function: Callable[..., object],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    timing: Timing,
+    tidy: Callable[[], object] = lambda: None,
+) -> tuple[Measurement, Gpu]:
+    """On the arguments' GPU, or else the current one. `tidy` frees what the calls have left with the caller."""
+    with needing_gpu() as cupy:
+        views = views_in([list(args), dict(kwargs)], cupy)
+    index = views[0].gpu if views else current_gpu()
+    device = guest_device(index)
+    with _timing, kept_generators():
+        job = FunctionJob(device, function, args, kwargs, [view for view in views if view.gpu == index])
+        arrays = tuple(buffer.array for buffer in job.originals.values())
+        point = Point("", {}, "", arrays, dict.fromkeys(job.originals), timing=timing)
+        try:
+            with device.active():
+                try:
+                    if not device.timer:
+                        raise BenchError("Nothing can be timed under ncu or compute-sanitizer. Call it directly.")
+                    device.synchronize()  # The arguments may still be in the making on another stream.
+                    return _engine(index).sample_unchecked(point, job, job.originals), device.gpu
+                finally:
+                    tidy()
+        except PointError as error:
+            raise BenchError(f"The call cannot be timed: {error.reason}") from None
 
 
 def _impossible(found: Measurement, cache: str, flops: int | None, nbytes: int | None, gpu: Gpu) -> bool:
@@ -102,27 +91,19 @@ def _impossible(found: Measurement, cache: str, flops: int | None, nbytes: int |
 
 
 def time_function(
-    function: Callable[..., object], args: Sequence[Any], cache: str | None, flops: int | None, nbytes: int | None
+    function: Callable[..., object],
+    args: Sequence[Any],
+    kwargs: Mapping[str, Any],
+    cache: str,
+    flops: int | None,
+    nbytes: int | None,
 ) -> Timed:
-    executor = _executor(toolkit.cuda_module("cupy").cuda.runtime.getDevice() if driver_installed() else 0)
-    device = executor.device
-    device.synchronize()  # The arguments may still be in the making on another stream.
-    with device.active():
-        job = FunctionJob(device, function, args)
-        cache = cache or ("cold" if job.originals else "warm")
-        if cache not in CACHES or (cache == "cold" and not job.originals):
-            raise BenchError("bench.time: cache is 'warm', or 'cold' with the arrays as arguments: time(f, x, y).")
-        if not device.timer:
-            raise BenchError("bench.time cannot time under ncu or compute-sanitizer. Call the function directly.")
-        arrays = tuple(buffer.array for buffer in job.originals.values())
-        point = Point("", {}, "", arrays, dict.fromkeys(job.originals), flops=flops, timing=Timing(cache))
-        try:
-            found = executor.engine.sample_unchecked(point, job, job.originals)
-        except PointError as error:
-            raise BenchError(f"bench.time: {error.reason}") from None
+    if cache not in CACHES:
+        raise BenchError(f"bench.time: cache is 'cold' or 'warm', not {cache!r}. Pass your own with functools.partial.")
+    found, gpu = measure(function, args, kwargs, Timing(cache))
     assert found.time_us
-    low, high = rerun_interval(found, device.gpu.sm_clock_mhz) or (None, None)
-    if _impossible(found, cache, flops, nbytes, device.gpu):
+    low, high = rerun_interval(found, gpu.sm_clock_mhz) or (None, None)
+    if _impossible(found, cache, flops, nbytes, gpu):
         flops = nbytes = None
     return Timed(
         **vars(found),

@@ -41,7 +41,8 @@ def test_a_lead_fills_l2_however_little_of_the_arrays_is_touched(footprint):
 
 @given(st.floats(1, 1e4), st.integers(1, 2**30))
 def test_warm_launches_share_all_but_what_they_use_up_and_that_fits_in_l2(kernel_us, nbytes):
-    layout = warm_layout(kernel_us, {"y": nbytes}, H100, 128)
+    layout = warm_layout(kernel_us, {"y": nbytes}, H100, 128, grouping=True)
+    assert layout.groups * layout.launches <= 128
     assert (layout.copies("x"), layout.copies("y")) == (1, layout.launches)
     assert layout.launches == 1 or layout.launches * nbytes < H100.l2_bytes / 2
 

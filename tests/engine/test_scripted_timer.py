@@ -4,6 +4,7 @@ Its times are inputs to these tests, and no measurement of anything.
 """
 
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pytest
 
@@ -72,6 +73,39 @@ def test_every_timed_launch_of_a_kernel_that_works_in_place_starts_from_the_decl
         stopwatch.start()
         stopwatch.take(0, 1, 3)
     assert (stopwatch.layout.renewed, scripted.timer.inputs) == (("y",), {stopwatch.originals["y"].data().tobytes()})
+
+
+@pytest.mark.parametrize("capturable", [True, False])
+def test_a_large_array_that_is_used_up_is_renewed_within_the_sample(scripted, capturable):
+    scripted.device.gpu, scripted.timer.capturable = replace(H100, l2_bytes=1024), capturable
+    outcome = scripted.run("x + y", ADD, "cache=warm")
+    found = outcome.measurement
+    assert (outcome.status, found.time_us, found.launches_per_sample) == ("ok", pytest.approx(20), 16)
+
+
+def test_a_renewed_sample_is_replayed_on_new_inputs(scripted):
+    """Wrong only when it is timed, and only for a `y` that was not among the declared inputs."""
+    scripted.device.gpu = replace(H100, l2_bytes=1024)
+    source = "first = []\n" + ADD.replace("y += x", "first.append((y.ctypes.data, y.copy()))")
+    source += "\n    y[:] = x + (y if y.ctypes.data == first[0][0] else first[0][1])"
+    assert "launches that were timed" in scripted.run("x + y", source, "cache=warm").reason
+
+
+WEIGHTS = "import numpy\nw = numpy.ones(4)\n" + COPY.replace("(us, x, y)", "(us, w, y)")
+
+
+@pytest.mark.parametrize(("reference", "source"), [("x", WEIGHTS), ("x + y", WEIGHTS.replace("y[:] = x", "y += x"))])
+def test_what_a_callable_keeps_for_itself_is_cold_too(scripted, reference, source):
+    scripted.timer.miss_us = 10
+    found = scripted.run(reference, source).measurement
+    assert (found.method, set(found.samples_us)) == ("graph, flushed", {30})
+
+
+@pytest.mark.parametrize(("read_us", "written_us"), [(8, 0), (4, 4), (0, 8), (6, 2)])
+def test_a_flushed_launch_pays_for_as_many_write_backs_as_it_leaves(scripted, read_us, written_us):
+    scripted.timer.miss_us = 10
+    found = scripted.run("x", f"{WEIGHTS}\n    stream.streamed(0, {read_us}, {written_us})").measurement
+    assert found.time_us == pytest.approx(30 + written_us)
 
 
 def test_work_that_cannot_be_captured_waits_behind_a_gate(scripted):

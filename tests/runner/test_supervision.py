@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 
 import bench
+from bench.devices.choice import Target
+from bench.runner.supervisor import Supervisor
 
 SUITE = """
 arrays: {y: {shape: n, dtype: float}}
@@ -111,3 +113,10 @@ def test_resume_keeps_its_settings_and_refuses_what_does_not_belong(command, wri
         refused = command("check", *arguments)
         assert (refused.returncode, phrase in refused.stderr) == (2, True), refused.stderr
     assert (tmp_path / "run.jsonl").read_bytes() == before
+
+
+def test_a_device_that_cannot_be_opened_gives_its_cause_each_time():
+    with Supervisor(Target(index=999)) as supervisor:
+        for _ in range(2):
+            with pytest.raises(bench.BenchError, match=r"no GPU 999|No usable GPU"):
+                supervisor.conditions  # noqa: B018

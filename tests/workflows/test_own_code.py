@@ -3,14 +3,10 @@
 import importlib.util
 import os
 import shlex
-import subprocess
-import sys
 
 import pytest
 
 import bench
-from bench.devices.choice import driver_installed
-from bench.errors import BenchError
 
 
 def needs(*modules):
@@ -166,50 +162,3 @@ def test_debug_launches_once_in_this_process(command, write, tmp_path):
     assert (done.returncode, done.stdout.count("from thread 0"), "k: verified" in done.stdout) == (1, 1, True)
     assert f"started by {os.getpid()}" in done.stdout
     assert not (tmp_path / "results").exists()
-
-
-@pytest.mark.gpu
-def test_bench_time_in_a_script(root):
-    done = subprocess.run([sys.executable, root / "examples/time_a_function.py"], capture_output=True, text=True)
-    cold, warm = done.stdout.splitlines() or [done.stderr]
-    assert all(part in cold for part in ("µs (", "GB/s", "cold L2", "'graph'"))
-    assert "warm L2" in warm
-
-
-@pytest.mark.gpu
-@needs("torch")
-def test_bench_time_leaves_arguments_and_streams_as_they_were():
-    script = """if True:
-        import bench, cupy, pytest, torch
-        x, strides = torch.ones(512, 256, device="cuda", dtype=torch.bfloat16).T, set()
-        def double(x, factor): strides.add(x.stride()); x.mul_(factor)
-        timed = bench.time(double, x, 2)
-        assert (timed.cache, timed.method, strides, bool((x == 1).all())) == ("cold", "graph", {(1, 256)}, True), timed
-        assert (cupy.cuda.get_current_stream().ptr, torch.cuda.current_stream().cuda_stream) == (0, 0)
-        weights = torch.nn.Linear(512, 512, device="cuda")
-        assert bench.time(weights, torch.ones(8, 512, device="cuda"), flops=2**22).tflop_per_s > 0
-        whole = torch.arange(6000, device="cuda").reshape(60, 100)
-        views = [whole.bfloat16()[1:, 3::2].T, whole.cfloat()[7], whole.float()[2, 5], cupy.arange(99.0)[3:]]
-        for view in views:
-            seen = []
-            def look(v):
-                address = v.data_ptr() if torch.is_tensor(v) else v.data.ptr
-                seen.append((v.shape, v.dtype, v.stride() if torch.is_tensor(v) else v.strides, address % 256))
-                if len(seen) < 3: seen[-1] += (v.tolist(),)
-                return v + v
-            look(view)
-            bench.time(look, view)
-            assert seen[0] == seen[1], (seen[0][:4], seen[1][:4])
-        impossible = bench.time(torch.square, x, bytes=2**40)
-        assert (impossible.time_us > 0, impossible.gb_per_s) == (True, None)
-        with pytest.raises(bench.BenchError, match="arrays as arguments"): bench.time(lambda: None, cache="cold")
-        with pytest.raises(ZeroDivisionError): bench.time(lambda: 1 / 0)
-        """
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-
-
-@pytest.mark.skipif(driver_installed(), reason="needs a machine with no NVIDIA driver")
-def test_bench_time_without_a_gpu():
-    with pytest.raises(BenchError, match="No usable GPU"):
-        bench.time(print)

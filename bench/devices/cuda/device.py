@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import cupy
 import numpy as np
@@ -21,11 +22,12 @@ from bench.compiler.cache import cached, digest
 from bench.devices.cuda import monitor
 from bench.devices.cuda.common_kernels import compiling_in_forks, first_uses
 from bench.devices.cuda.driver import CudaKernel, CudaModule, check
+from bench.devices.cuda.graphs import Recorder
 from bench.devices.cuda.support import Support
 from bench.devices.cuda.tensor_map import encode_tensor_map
 from bench.devices.cuda.timer import CudaTimer
 from bench.devices.interface import NDArray
-from bench.devices.profilers import profiler
+from bench.devices.profilers import hides_times, profiler
 from bench.errors import BenchError
 from bench.hardware.cards import live_gpu
 from bench.hardware.occupancy import cdiv
@@ -39,6 +41,21 @@ POOLED_BYTES = 2**29
 CONDITIONS_LIFE_S = 1.0
 # On fewer, it is quicker to compile only what is used, with a precompiled header.
 PRELOADING_CORES = 6
+# From about its ninth stream on, a process pays 0.18 µs extra for each graph launch, for good. Libraries make
+# streams of their own, so only the slower state can be held from the first point to the last.
+STREAMS_TO_SETTLE = 16
+
+
+@contextmanager
+def current_stream(stream: Any, index: int) -> Iterator[None]:
+    """Within this, CuPy and PyTorch put their work on a CuPy stream."""
+    with ExitStack() as stack:
+        # Not `use()`, after which the end of any `with stream` block would bring back the null stream.
+        stack.enter_context(stream)
+        if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
+            theirs = torch.cuda.ExternalStream(stream.ptr, index) if stream.ptr else torch.cuda.default_stream(index)
+            stack.enter_context(torch.cuda.stream(theirs))
+        yield
 
 
 class CudaDevice:
@@ -70,9 +87,13 @@ class CudaDevice:
 
     @cached_property
     def timer(self) -> CudaTimer | None:
-        if profiler() in ("ncu", "compute-sanitizer"):
+        if hides_times():
             return None
-        return CudaTimer(self.gpu, self._handle, self._support)
+        self._settling = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS_TO_SETTLE)]
+        for other in self._settling:
+            with other:
+                self._support.launch("empty", 1)
+        return CudaTimer(self.gpu, self._handle, self._support, Recorder(self._handle), self.allocate)
 
     def conditions(self) -> Conditions:
         if time.monotonic() - self._others[0] > CONDITIONS_LIFE_S:
@@ -131,13 +152,12 @@ class CudaDevice:
         if memory == "pageable":
             return np.empty(nbytes, np.uint8)
         # Not from CuPy's pool, which would hand back the same pages every time.
-        pool = cupy.get_default_memory_pool()
         for _ in range(2):
             try:
                 return cupy.ndarray((nbytes,), np.uint8, cupy.cuda.MemoryPointer(cupy.cuda.Memory(nbytes), 0))
             except cupy.cuda.runtime.CUDARuntimeError:
                 self.synchronize()
-                pool.free_all_blocks()
+                self.trim(everything=True)
         raise MemoryError
 
     def address(self, array: NDArray) -> int:
@@ -209,12 +229,7 @@ class CudaDevice:
 
     @contextmanager
     def active(self) -> Iterator[None]:
-        with ExitStack() as stack:
-            stack.enter_context(self._card)
-            # Not `use()`, after which the end of any `with stream` block would bring back the null stream.
-            stack.enter_context(self._stream)
-            if (torch := sys.modules.get("torch")) and torch.cuda.is_available():
-                stack.enter_context(torch.cuda.stream(torch.cuda.ExternalStream(self.stream, self._card.id)))
+        with self._card, current_stream(self._stream, self._card.id):
             yield
 
     def allow(self, timeout_s: float) -> None:

@@ -30,6 +30,13 @@ extern "C" __global__ void bench_read(const uint4* buffer, unsigned long long co
     if ((values.x ^ values.y ^ values.z ^ values.w) == 0x9e3779b9) *sink = 1;
 }
 
+// Values that differ, so that a card which compresses memory has nothing to gain.
+extern "C" __global__ void bench_write(uint4* buffer, unsigned long long count) {
+    unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;
+    unsigned z = i * 0x9e3779b9u;
+    if (i < count) buffer[i] = make_uint4(z, z * z, ~z, z * z + z);
+}
+
 // SplitMix64 of each index: the same values on every card.
 extern "C" __global__ void bench_uniform(double* out, unsigned long long count, unsigned long long seed) {
     unsigned long long i = (unsigned long long)blockIdx.x * blockDim.x + threadIdx.x;

@@ -15,7 +15,7 @@ from bench.model.work import Variant
 
 BLOCK = 256
 MOST_ARGUMENTS = 12
-NAMES = ("empty", "spin", "read", "uniform", "find", "differ", "replicate", "outside")
+NAMES = ("empty", "spin", "read", "write", "uniform", "find", "differ", "replicate", "outside")
 
 
 class Support:

@@ -1,114 +1,94 @@
-"""CUDA events, graphs and the gate."""
+"""CUDA events, the gate, and what is done to L2."""
 
 import math
 import statistics
 import time
-import weakref
+from collections.abc import Callable
+from functools import partial
+from itertools import pairwise
 from typing import Any
 
-import cupy
 import numpy as np
 from cuda.bindings import driver as cu
 
 from bench.devices.cuda.driver import check
+from bench.devices.cuda.graphs import Recorder
 from bench.devices.cuda.support import Support
 from bench.devices.interface import Action, Batch, NDArray
 from bench.hardware.architectures import L2_TURNOVERS
 from bench.model.records import Gpu
 
 CLOCK_PROBE_NS = 20_000
-# From about its ninth stream on, a process pays 0.18 µs extra for each graph launch, for good. Libraries make
-# streams of their own, so only the slower state can be held from the first point to the last.
-STREAMS_TO_SETTLE = 16
 EMPTY_LAUNCHES = 128
 EMPTY_TIME_LIFE_S = 2.0
 # Several times what the host takes to queue a launch between two events.
 GATE_US_PER_SAMPLE = 60
 # An idle device answers a synchronise well within this.
 IDLE_SYNC_S = 30e-6
-RELAXED = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_RELAXED
-STRICT = cu.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_THREAD_LOCAL
-UNJOINED = cu.CUresult.CUDA_ERROR_STREAM_CAPTURE_UNJOINED
+EXTERNAL = cu.CUevent_record_flags.CU_EVENT_RECORD_EXTERNAL.value
 WAKE_LIMIT_S = 0.5
+AWAKE_SHARE = 0.99
 QUIET_LIMIT_S = 1.0
 QUIET_SLACK = 1.06
 
 
-class Graph:
-    """Owns the memory that the captured work took from CuPy, which its replays go on using."""
-
-    def __init__(self, executable: Any, stream: Any, pool: Any) -> None:
-        self._executable = executable
-        self._stream = stream
-        self._pool = pool
-        weakref.finalize(self, cu.cuGraphExecDestroy, executable)
-
-    def __call__(self) -> None:
-        check(cu.cuGraphLaunch(self._executable, self._stream))
+def _event(events: list[Any], index: int) -> Any:
+    while index >= len(events):
+        events.append(check(cu.cuEventCreate(0)))
+    return events[index]
 
 
 class CudaTimer:
-    def __init__(self, gpu: Gpu, stream: Any, support: Support) -> None:
-        self._stream = stream
+    def __init__(
+        self, gpu: Gpu, stream: Any, support: Support, recorder: Recorder, allocate: Callable[[int, str], NDArray]
+    ) -> None:
         self._support = support
+        self._recorder = recorder
         self._events: list[Any] = []
-        self._mhz = cupy.zeros(1, cupy.float64)
-        self._mhz_on_host = np.frombuffer(cupy.cuda.alloc_pinned_memory(self._mhz.nbytes), np.float64, 1)
-        self._evictor = cupy.zeros(max(L2_TURNOVERS * gpu.l2_bytes, 16), cupy.uint8)
+        self._marks: list[Any] = []
+        self._mhz = allocate(8, "device")
+        self._mhz_on_host = allocate(8, "pinned").view(np.float64)
+        self._allocate_evictor = partial(allocate, max(L2_TURNOVERS * gpu.l2_bytes, 16), "device")
+        self._evictor: NDArray | None = None
         self._recent: dict[tuple[Action, bool], tuple[float, float]] = {}
         self._quiet_read_us = math.inf
-        self._streams = [cupy.cuda.Stream(non_blocking=True) for _ in range(STREAMS_TO_SETTLE)]
-        for other in self._streams:
-            with other:
-                support.launch("empty", 1)
-        self._wake(gpu)
+        self._awake_mhz = gpu.sm_clock_mhz
+        self.move_to(stream)
         self.await_quiet()
 
-    def _wake(self, gpu: Gpu) -> None:
-        """An idle card has dropped its clock."""
-        deadline = time.monotonic() + WAKE_LIMIT_S
-        while time.monotonic() < deadline:
-            batch = self.run(self.evict, before=None, warmups=32, samples=1, gate_us=0)
-            if batch.sm_clock_mhz >= 0.99 * gpu.sm_clock_mhz:
-                break
+    def move_to(self, stream: Any) -> None:
+        """Get ready to time on this stream. An idle card has dropped its clock, and is kept busy until that is back."""
+        self._stream = stream
+        if self._evictor is None:
+            self._evictor = self._allocate_evictor()
+        deadline, warmups = time.monotonic() + WAKE_LIMIT_S, 0
+        while True:
+            mhz = self.run(self.evict, before=None, warmups=warmups, samples=1, gate_us=0).sm_clock_mhz
+            if time.monotonic() > deadline:
+                self._awake_mhz = mhz  # It holds no more than this. Do not wait for more again.
+            if mhz >= AWAKE_SHARE * self._awake_mhz:
+                return
+            warmups = 32
 
-    def _event(self, index: int) -> Any:
-        while index >= len(self._events):
-            self._events.append(check(cu.cuEventCreate(0)))
-        return self._events[index]
-
-    def _recorded(self, work: Action, mode: Any) -> tuple[Any, Any | None]:
-        """The status of the capture, and its graph if that holds the work."""
-        check(cu.cuStreamBeginCapture(self._stream, mode))
-        try:
-            work()
-            refused = False
-        except Exception:  # The work has run before, so it is the capture that its library objects to.
-            refused = True
-        finally:
-            status, graph = cu.cuStreamEndCapture(self._stream)
-        if status:
-            return status, None
-        if refused or not check(cu.cuGraphGetNodes(graph, 0))[1]:
-            cu.cuGraphDestroy(graph)
-            return status, None
-        return status, graph
+    def release(self) -> None:
+        """Free its memory, until `move_to`."""
+        self._evictor = None
 
     def capture(self, work: Action) -> Action | None:
-        pool = cupy.cuda.MemoryPool()
-        with cupy.cuda.using_allocator(pool.malloc):
-            _, graph = self._recorded(work, RELAXED)
-        if graph is None:
-            return None
-        try:
-            executable = check(cu.cuGraphInstantiate(graph, 0))
-        finally:
-            cu.cuGraphDestroy(graph)
-        check(cu.cuGraphUpload(executable, self._stream))
-        return Graph(executable, self._stream, pool)
+        return self._recorder.graph(work, self._stream)
+
+    def mark(self, index: int) -> None:
+        event, recorder = _event(self._marks, index), self._recorder
+        if recorder.capturing:
+            check(cu.cuEventRecordWithFlags(event, recorder.stream, EXTERNAL))
+        else:
+            check(cu.cuEventRecord(event, self._stream))
+
+    def marked_us(self, count: int) -> list[float]:
+        return [1e3 * check(cu.cuEventElapsedTime(*pair)) for pair in pairwise(self._marks[: count + 1])]
 
     def run(self, work: Action, *, before: Action | None, warmups: int, samples: int, gate_us: float) -> Batch:
-        pairs = [(self._event(2 * index), self._event(2 * index + 1)) for index in range(samples)]
+        pairs = [(_event(self._events, 2 * index), _event(self._events, 2 * index + 1)) for index in range(samples)]
         if gate_us:
             self._support.launch("spin", 1, int(gate_us * 1e3), self._mhz)
         late, host_s = False, []
@@ -137,17 +117,7 @@ class CudaTimer:
             check(cu.cuCtxSynchronize())
             return time.perf_counter() - started > IDLE_SYNC_S
 
-        def captures(mode: Any) -> bool | None:
-            """None if the work branches off to another stream, and does not come back."""
-            status, graph = self._recorded(work, mode)
-            if graph is not None:
-                cu.cuGraphDestroy(graph)
-            return None if status == UNJOINED else graph is not None
-
-        if all(still_busy() for _ in range(3)):
-            return True
-        # Work that waits for a stream of its own leaves the device idle. But only a relaxed capture allows the wait.
-        return not captures(STRICT) and captures(RELAXED) is not False
+        return all(still_busy() for _ in range(3)) or self._recorder.branches_off(work)
 
     def empty(self) -> None:
         self._support.launch("empty", 1)
@@ -156,9 +126,12 @@ class CudaTimer:
         if vectors := data.size // 16:
             self._support.launch("read", vectors, data, vectors, self._mhz)
 
-    def evict(self) -> None:
-        """By reading: writing would leave dirty lines for the next kernel to pay for."""
-        self.touch(self._evictor)
+    def evict(self, dirty: bool = False) -> None:
+        assert self._evictor is not None
+        if dirty:
+            self._support.launch("write", vectors := self._evictor.size // 16, self._evictor, vectors)
+        else:
+            self.touch(self._evictor)
 
     def await_quiet(self) -> None:
         """The driver wipes freed memory in the background, which takes a sixth of DRAM's bandwidth while it lasts."""

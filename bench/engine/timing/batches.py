@@ -1,12 +1,17 @@
 """How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
 
 import statistics
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Literal
 
 from bench.devices.interface import Action, Batch, Device, Timer
 from bench.engine.nvtx_ranges import nvtx_range
+from bench.engine.timing import schedules
 from bench.engine.timing.layout import MAX_LAUNCHES, SAMPLE_US, Layout
+from bench.engine.timing.schedules import Schedule, Times
 
 Method = Literal["graph", "gated", "stream", "synchronous"]
 
@@ -21,7 +26,8 @@ GRAPH_PENALTY = 1.1
 HOST_BUDGET_US = 5000
 # Host time to queue what comes before a sample: an eviction, or the copies that restore its inputs.
 PREPARING_US = 30
-EMPTY_SAMPLES = 3
+# Host time to queue one part of a schedule with its event, beside any calls.
+PART_US = 10
 # The resolution of events. A difference of two times is never reported as less.
 TICK_US = 0.032
 
@@ -57,6 +63,7 @@ class Batches:
     def pilot_us(self, once: Action, before: Action, *, opaque: bool, pageable: bool) -> float:
         """The time of one launch between events. Finding it settles the method."""
         self._opaque = opaque
+        self._empties_us.clear()
         self._timer.await_quiet()
         pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
         self.host_us = pilot.host_us
@@ -94,7 +101,10 @@ class Batches:
     def take(
         self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
     ) -> Batch:
-        """Samples of the layout's launches, each after `before` and the lead. Queued, an empty kernel is first."""
+        """Samples of the layout's launches, each after `before` and the lead. Queued, an empty kernel is first.
+
+        A flushed layout does its own evicting, so `before` only renews.
+        """
 
         def lead() -> None:
             for index in range(layout.lead):
@@ -108,6 +118,8 @@ class Batches:
                 if self.method == "synchronous":
                     self._device.synchronize()
 
+        if layout.scheduled:
+            return self._take_scheduled(work, layout, before, warmups, samples)
         parts: list[Action] = [lead, work] if layout.lead else [work]
         host_us, launches = self.host_us * layout.total, (warmups + samples) * layout.total
         if self.method == "graph":
@@ -122,11 +134,53 @@ class Batches:
             return self._run(work, prepare and self._finishing(prepare), warmups, samples, 0, launches)
         # An eviction keeps the GPU busy for longer than the host takes to queue what follows.
         host_us += 0 if layout.cold else PREPARING_US
-        if layout.short and before and not layout.lead:
-            # What comes before a sample changes the events' cost by tenths of a µs.
-            empty = (self.method == "graph" and self._timer.capture(self._timer.empty)) or self._timer.empty
-            self._empties_us += self._gated(empty, before, 1, EMPTY_SAMPLES, PREPARING_US).times_us
         return self._gated(parts[-1], prepare, warmups, samples, host_us, launches)
+
+    def _take_scheduled(self, work: Action, layout: Layout, renew: Action | None, warmups: int, samples: int) -> Batch:
+        timer = self._timer
+        if layout.flushed:
+            count = min(samples, self.most_launches // 2)
+            schedule, calls = schedules.flushing(renew, timer.evict, work, timer.empty, count), 2 * count
+        else:
+            assert renew
+            schedule, calls = schedules.renewing(renew, work, timer.empty, layout.groups), layout.groups + 1
+        run, times_us, late = self._queued_whole(schedule, calls * layout.launches), list[float](), False
+        while len(times_us) < samples:
+            batch, times = run(0 if times_us else warmups)
+            found_us, empty_us = (schedules.read_flushing if layout.flushed else schedules.read_renewing)(times)
+            times_us, late = times_us + found_us, late or batch.late
+            self._empties_us.append(empty_us)
+        return replace(batch, times_us=times_us[:samples], late=late)
+
+    def shares_data(self, launch: Callable[[int], object], prepare: Action) -> bool:
+        """Whether launches on two copies of the arrays still find something of each other's in L2."""
+        first, second = (_in_turn([self._timer.empty, partial(launch, copy)]) for copy in (0, 1))
+        run = self._queued_whole(schedules.sharing(prepare, first, second), 2 * schedules.SHARING_TRIES)
+        return schedules.shares_data(run(0)[1])
+
+    def _queued_whole(self, schedule: Schedule, calls: int) -> Callable[[int], tuple[Batch, Times]]:
+        """A function that runs the schedule after some warm-ups. It is the last sample from now on."""
+
+        def marked() -> None:
+            for index, (_, action) in enumerate(schedule):
+                self._timer.mark(index)
+                action()
+            self._timer.mark(len(schedule))
+
+        graph = self._timer.capture(marked) if self.method == "graph" else None
+        self.method = "graph" if graph else "gated"
+        # A graph with events in it takes the host longer to launch than one of kernels alone.
+        host_us = len(schedule) if graph else self.host_us * calls + PART_US * len(schedule)
+        work = graph or marked
+        self._sample = work, host_us
+
+        def run(warmups: int) -> tuple[Batch, Times]:
+            batch, times = self._gated(work, None, warmups, 1, host_us, (warmups + 1) * calls), defaultdict(list)
+            for (name, _), time_us in zip(schedule, self._timer.marked_us(len(schedule)), strict=True):
+                times[name].append(time_us)
+            return batch, times
+
+        return run
 
     def share_empties(self, other: "Batches") -> None:
         self._empties_us = other._empties_us

@@ -11,6 +11,7 @@ SHORT_SAMPLE_US = 100
 # What a pair of events adds to a single launch.
 EVENT_US = 2.5
 MAX_LAUNCHES = 128
+MAX_GROUPS = 32
 # A launch this long needs nothing to come before it: what it finds in the caches is lost in its time.
 VERY_LONG_US = 5000
 # In multiples of L2: what has to pass through it before write-backs are steady, and what is timed after that.
@@ -29,14 +30,21 @@ class Layout:
     """A sample is `lead` launches that do not count, and then `launches` that do.
 
     If it is `cold`, L2 is emptied first, and no two launches share an array. The `renewed` arrays have a copy for each
-    launch in any case, and are put back before each sample.
+    launch in any case, and are put back before each sample. If only a few launches fit between two renewals, a sample
+    has several such `groups`. Where work also touches what has no copies, L2 is `flushed` before every launch.
     """
 
     launches: int
     lead: int
     cold: bool
     renewed: tuple[str, ...] = ()
-    short: bool = False
+    groups: int = 1
+    flushed: bool = False
+
+    @property
+    def scheduled(self) -> bool:
+        """Whether what prepares a launch is inside the sample, and not before it."""
+        return self.flushed or self.groups > 1
 
     @property
     def total(self) -> int:
@@ -56,10 +64,17 @@ def _power_of_two(value: float) -> int:
     return 1 << max(round(math.log2(value)), 0)
 
 
-def warm_layout(kernel_us: float, renewed: dict[str, int], gpu: Gpu, most_launches: int) -> Layout:
+def warm_layout(kernel_us: float, renewed: dict[str, int], gpu: Gpu, most_launches: int, grouping: bool) -> Layout:
     """`renewed` gives the sizes of the arrays that a launch uses up. All their copies must fit in L2."""
     fitting = int(WARM_SHARE * gpu.l2_bytes) // sum(renewed.values()) if renewed else most_launches
-    return Layout(max(min(_power_of_two(SAMPLE_US / kernel_us), most_launches, fitting), 1), 0, False, tuple(renewed))
+    wanted = min(_power_of_two(SAMPLE_US / kernel_us), most_launches)
+    launches = max(min(wanted, fitting), 1)
+    return Layout(launches, 0, False, tuple(renewed), groups=min(wanted // launches, MAX_GROUPS) if grouping else 1)
+
+
+def flushed_layout(kernel_us: float, renewed: tuple[str, ...], queued: bool) -> Layout:
+    """Write-backs are lost in the time of a very long launch, and in that of one which waits for the host."""
+    return Layout(1, 0, True, renewed, flushed=queued and kernel_us <= VERY_LONG_US)
 
 
 def cold_layout(

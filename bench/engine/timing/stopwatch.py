@@ -2,19 +2,19 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
-from bench.devices.interface import Batch, Device, Timer
+from bench.devices.interface import Batch, Device, NDArray, Timer
 from bench.engine.jobs import BoundJob, Job
 from bench.engine.memory import Allocations, Buffers, replicate
 from bench.engine.nvtx_ranges import nvtx_range
 from bench.engine.timing.batches import Batches
-from bench.engine.timing.layout import EVENT_US, SHORT_SAMPLE_US, Layout, cold_layout, warm_layout
+from bench.engine.timing.layout import EVENT_US, SAMPLE_US, Layout, cold_layout, flushed_layout, warm_layout
 from bench.engine.timing.sampler import Sampler, Samples
 from bench.model.array import Array
 from bench.model.point import Point
-from bench.model.records import HOST_DELAYS, Measurement
+from bench.model.records import FLUSHED, HOST_DELAYS, Measurement
 
 # The share of free memory that one allocation's copies may take.
 MEMORY_SHARE = 0.125
@@ -56,27 +56,28 @@ class Stopwatch:
         self.originals = originals
         self.working = working
         self.batches = Batches(device, timer, point.timing.launch)
-        cold = point.timing.cache == "cold" and bool(point.arrays)
+        cold = point.timing.cache == "cold" and (bool(point.arrays) or job.opaque)
         self.layout = Layout(1, 0, cold, used_up(device, point, working, originals))
         self.sampled: tuple[Buffers, BoundJob] | None = None
+        self.kernel_us = 0.0
         self._held = 0
         self._started = 0.0
         self._replacements = allocations.replacements
 
     def measure(self, sampler: Sampler) -> Measurement:
-        sample_us = self.start()
+        self.start()
         with nvtx_range("measure"):
-            return self.measurement(sampler.sample(self.take, self.point.timing, sample_us, self.needs_warm_up))
+            return self.measurement(sampler.sample(self.take, self.point.timing, self.sample_us, self.needs_warm_up))
 
-    def start(self) -> float:
-        """Settle the method and the layout, and give the expected time of a sample. `take` may then be called."""
+    def start(self) -> None:
+        """Settle the method and the layout. `take` may then be called."""
         self._started = time.perf_counter()
         with nvtx_range("warmup"):
-            kernel_us = max(self._pilot_us() - EVENT_US, 1)
-            layout = self._lay_out(kernel_us)
-            self.layout = replace(layout, short=kernel_us * layout.launches < SHORT_SAMPLE_US)
+            self.kernel_us = max(self._pilot_us() - EVENT_US, 1)
+            self.layout = self._lay_out()
+            if self.layout.cold and self.job.opaque and self._copies_fall_short():
+                self.layout = flushed_layout(self.kernel_us, self.layout.renewed, self._can_schedule)
             self._sustain()
-        return kernel_us * self.layout.total
 
     def take(self, turn: int, warmups: int, samples: int) -> tuple[int, Batch]:
         """A batch of samples on the allocation for this turn, and which allocation that was."""
@@ -90,19 +91,26 @@ class Stopwatch:
             self._replacements = self.allocations.replacements
             self.timer.await_quiet()
         self._restore(buffers, buffers)
+        self.renew_from({name: self.originals[name].data() for name in layout.renewed})
         before = self._preparing(buffers)
         batch = self.batches.take(lambda index: bound.launch(index % layout.distinct), layout, before, warmups, samples)
         return allocation, batch
 
+    def renew_from(self, inputs: Mapping[str, NDArray]) -> None:
+        """What a scheduled sample puts back between its launches. Other samples are renewed from outside."""
+        for name in self.layout.renewed if self.layout.scheduled else ():
+            replicate(self.device, self.working[name], inputs[name])
+
     def follow(self, other: "Stopwatch") -> None:
         """Lay samples out as another started stopwatch does, and take the same cost of events off them."""
         if (self.batches.method, self.layout.cold) == (other.batches.method, other.layout.cold):
-            self.layout = replace(other.layout, renewed=self.layout.renewed)
+            groups = other.layout.groups if self.layout.renewed == other.layout.renewed else 1
+            self.layout = replace(other.layout, renewed=self.layout.renewed, groups=groups)
             if self.layout == other.layout:
                 self.batches.share_empties(other.batches)
 
-    def forget_sample(self) -> None:
-        """Free the last sample's graph, and what its callable returned."""
+    def close(self) -> None:
+        """Free the last sample's graph, and what its callable returned. More samples may follow."""
         self.sampled = None
         self.batches.forget_sample()
 
@@ -111,14 +119,14 @@ class Stopwatch:
         samples_us = tuple(
             round(time_us / self.layout.launches, 4) for time_us in self.batches.net_us(samples.times_us)
         )
-        method = self.batches.method
+        method = self.batches.method + (FLUSHED if self.layout.flushed else "")
         waited = self.batches.queued and any(batch.late for batch in samples.batches)
         return Measurement(
             time_us=round(statistics.median(samples_us), 4),
             samples_us=samples_us,
             sample_allocations=tuple(samples.allocations),
             method=method + HOST_DELAYS if waited else method,
-            launches_per_sample=self.layout.launches,
+            launches_per_sample=self.layout.launches * self.layout.groups,
             renewed=self.layout.renewed,
             host_us=round(self.batches.host_us, 1),
             timing_wall_s=round(wall_s, 4),
@@ -129,9 +137,16 @@ class Stopwatch:
     @property
     def needs_warm_up(self) -> bool:
         """A cold sample starts from an emptied L2 whatever came before it, and brings its own lead."""
-        return not (self.layout.cold and self.batches.queued)
+        return not (self.layout.scheduled or (self.layout.cold and self.batches.queued))
+
+    @property
+    def sample_us(self) -> float:
+        """The expected time of a sample. Renewing takes about as long as the launches do."""
+        groups = self.layout.groups
+        return self.kernel_us * self.layout.total * (2 * groups if groups > 1 else 1)
 
     def _pilot_us(self) -> float:
+        self.layout = replace(self.layout, groups=1, flushed=False)
         self._restore(self.working, [name for name, role in self.point.roles.items() if role != "out"])
         self.job.stage(self.working)
         bound = self.job.bind(self.working, 1)
@@ -139,13 +154,33 @@ class Stopwatch:
         before = self._preparing(self.working) or (lambda: None)
         return self.batches.pilot_us(lambda: bound.launch(0), before, opaque=self.job.opaque, pageable=pageable)
 
-    def _lay_out(self, kernel_us: float) -> Layout:
+    @property
+    def _can_schedule(self) -> bool:
+        return self.batches.queued and all(self.working[name].array.memory == "device" for name in self.layout.renewed)
+
+    def _lay_out(self) -> Layout:
         gpu, renewed, most = self.device.gpu, self.layout.renewed, self.batches.most_launches
         if not self.layout.cold:
-            return warm_layout(kernel_us, {name: self.working[name].array.nbytes for name in renewed}, gpu, most)
-        footprint = self.point.footprint_bytes
-        fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // max(footprint, 1), 2)
-        return cold_layout(kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
+            sizes = {name: self.working[name].array.nbytes for name in renewed}
+            return warm_layout(self.kernel_us, sizes, gpu, most, self._can_schedule)
+        footprint = max(self.point.footprint_bytes, 1)
+        fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // footprint, 2)
+        return cold_layout(self.kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
+
+    def _copies_fall_short(self) -> bool:
+        """Whether a callable may touch more than its arrays, such as a module's weights, and so stay warm."""
+        if not self.point.arrays or self.batches.method == "synchronous":
+            return self.batches.method != "stream"
+        # A longer launch follows another only if it moves more than L2 holds.
+        if not self.batches.queued or self.kernel_us > SAMPLE_US or self.layout.total < 2:
+            return False
+        if (buffers := self._allocation(0)[1]) is self.working:
+            return False
+        two = {name: replace(buffer, copies=2) for name, buffer in buffers.items()}
+        self._restore(two, two)
+        prepare = self._preparing(two)
+        assert prepare
+        return self.batches.shares_data(self.job.bind(two, 2).launch, prepare)
 
     def _sustain(self) -> None:
         deadline = time.monotonic() + self.point.timing.sustain
@@ -160,8 +195,8 @@ class Stopwatch:
                 self._held = max(self._held, turn + 1)
                 return turn, buffers
             except MemoryError:
-                if not self._held and self.layout.distinct > 1:
-                    self.layout = replace(self.layout, launches=1, lead=0)
+                if not self._held and (self.layout.distinct > 1 or self.layout.scheduled):
+                    self.layout = Layout(1, 0, self.layout.cold, self.layout.renewed)
         if not self._held:
             return 0, self.working
         return turn % self._held, self.allocations.get(self._copies(), turn % self._held)
@@ -169,23 +204,24 @@ class Stopwatch:
     def _copies(self) -> dict[Array, int]:
         return {array: self.layout.copies(array.name) for array in self.point.arrays}
 
-    def _restore(self, buffers: Buffers, names: Iterable[str]) -> None:
+    def _restore(self, buffers: Buffers, names: Iterable[str], sources: Buffers | None = None) -> None:
         for name in names:
-            replicate(self.device, buffers[name], self.originals[name].data())
+            replicate(self.device, buffers[name], (sources or self.originals)[name].data())
 
     def _preparing(self, buffers: Buffers) -> Callable[[], None] | None:
         """What comes before each sample, if anything does."""
         layout = self.layout
+        evicting = layout.cold and not layout.flushed
         # Renewing may push a warm point's other arrays out of L2.
         fits = not layout.cold and self.point.footprint_bytes <= self.device.gpu.l2_bytes
         others = (buffer for name, buffer in buffers.items() if name not in layout.renewed)
         displaced = [buffer for buffer in others if fits and buffer.array.memory == "device"]
 
         def before() -> None:
-            self._restore(buffers, layout.renewed)
-            if layout.cold:
+            self._restore(buffers, layout.renewed, self.working if layout.scheduled else None)
+            if evicting:
                 self.timer.evict()
             for buffer in displaced:
                 self.timer.touch(buffer.data())
 
-        return before if layout.cold or layout.renewed else None
+        return before if evicting or layout.renewed else None

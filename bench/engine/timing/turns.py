@@ -14,7 +14,7 @@ from bench.model.turns import change_between
 # A round is one of these on one allocation. Each cancels a steady drift, and the two cancel each other's order.
 ORDERS = ((0, 1, 1, 0), (1, 0, 0, 1))
 MIN_ROUNDS = 6
-MAX_ROUNDS = 60
+MAX_ROUNDS = 200
 # A verdict that is still unclear after this many rounds and this long stays so.
 PATIENT_ROUNDS = 12
 PATIENCE_S = 2.0
@@ -54,21 +54,20 @@ class Turns:
     def _take(self, side: int, allocation: int) -> tuple[int, Batch]:
         """What the other side's callable returned is freed first, so that this one's outputs land in the same place."""
         watch = self._watches[side]
-        self._watches[1 - side].forget_sample()
+        self._watches[1 - side].close()
         warmups = warmups_for(watch.point.timing, self._sample_us, watch.needs_warm_up)
         with self._acting(side):
             return watch.take(allocation, warmups, samples_for(self._sample_us))
 
     def _start(self) -> float:
         """The expected time of the longer sample."""
-        launches_us = []
         for side, watch in enumerate(self._watches):
             with self._acting(side):
-                launches_us.append(watch.start() / watch.layout.total)
-        shorter, longer = sorted(self._watches, key=lambda watch: watch.layout.launches)
-        if max(launches_us) < ALIKE * min(launches_us):
-            longer.follow(shorter)
-        return max(each * watch.layout.total for each, watch in zip(launches_us, self._watches, strict=True))
+                watch.start()
+        leader, follower = sorted(self._watches, key=lambda watch: (not watch.layout.flushed, watch.layout.launches))
+        if max(leader.kernel_us, follower.kernel_us) < ALIKE * min(leader.kernel_us, follower.kernel_us):
+            follower.follow(leader)
+        return max(watch.sample_us for watch in self._watches)
 
     def _measurement(self, side: int, samples: Samples) -> Measurement:
         with self._acting(side):
