@@ -10,7 +10,8 @@ from bench.model.status import PointError
 from bench.model.work import Variant
 
 _PROBE = Path(__file__).with_name("signature.cuh").read_text()
-_BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in reversed(DTYPES)} | {("B", 2): BY_NAME["bfloat16"]}
+_BY_CODE = {(dtype.kind, dtype.itemsize): dtype for dtype in reversed(DTYPES) if not dtype.coded}
+_BY_CODE["B", 2] = BY_NAME["bfloat16"]
 # The compiler takes these for file names, so that its errors say which key of the suite is at fault.
 ENTRY_FILE, SYMBOLS_FILE, FIELDS_FILE = "entry", "symbols", "args"
 

@@ -41,10 +41,20 @@ def start_afresh(framework: str) -> None:
         sys.modules["torch"].compiler.reset()
 
 
-def hand_over(framework: str, values: NDArray) -> Any:
-    """One of our arrays as the framework's own."""
+def dtype_in(framework: str, dtype: np.dtype[Any]) -> Any:
+    return getattr(importlib.import_module("torch"), dtype.name) if framework == "torch" else dtype
+
+
+def dtype_name(value: Any) -> str:
+    return str(getattr(value, "dtype", "")).removeprefix("torch.")
+
+
+def hand_over(framework: str, values: NDArray, dtype: str = "") -> Any:
+    """One of our arrays as the framework's own. Bytes that are the codes of a `dtype` become that, where it exists."""
     if framework == "torch":
         torch = importlib.import_module("torch")
+        if dtype.startswith("float8"):
+            return torch.from_dlpack(values).view(getattr(torch, dtype))
         # Not every version of DLPack's producers knows bfloat16.
         if values.dtype.name == "bfloat16":
             return torch.from_dlpack(values.view(np.int16)).view(torch.bfloat16)
@@ -57,13 +67,15 @@ def hand_over(framework: str, values: NDArray) -> Any:
 
 
 def take_back(xp: Any, value: Any) -> NDArray:
-    """Whatever a function was given or returned, as one of our arrays."""
+    """Whatever a function was given or returned, as one of our arrays. Narrow floats come as bytes."""
+    name = dtype_name(value)
+    codes = name.startswith(("float8", "float4", "int4", "uint4"))
     if not (torch := sys.modules.get("torch")) or not isinstance(value, torch.Tensor):
-        return xp.asarray(value)
-    narrow = value.dtype == torch.bfloat16
-    plain = value.detach().view(torch.int16) if narrow else value.detach()
+        return xp.asarray(value.view(np.uint8) if codes else value)
+    plain = value.detach().resolve_conj().resolve_neg()
+    plain = plain.view(torch.uint8) if codes else plain.view(torch.int16) if name == "bfloat16" else plain
     values = xp.from_dlpack(plain) if plain.is_cuda else xp.asarray(plain.numpy())
-    return values.view(bfloat16()) if narrow else values
+    return values.view(bfloat16()) if name == "bfloat16" else values
 
 
 def stream(framework: str, handle: int) -> Any:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.compiler.binary import Binary, Parameter
-from bench.engine.memory import numpy_dtype
+from bench.engine.elements import numpy_dtype
 from bench.hardware.architectures import TENSOR_MAP_BYTES
 from bench.hardware.occupancy import cdiv
 from bench.model.array import Array
@@ -77,7 +77,8 @@ def _convert(
             return b""
         array = arrays[argument]
         alike = wanted and wanted.bits == array.dtype.bits and "f" not in (wanted.kind, array.dtype.kind)
-        if wanted and wanted != array.dtype and not alike:
+        # Codes are often passed as bytes or as words.
+        if wanted and wanted != array.dtype and not alike and not (array.dtype.coded and wanted.kind in "iu"):
             raise PointError("compile_error", f"{argument} is {array.dtype.name}, but the kernel takes {parameter}")
         if array.memory == "pageable" and not on_host:
             raise PointError("compile_error", f"{argument} is pageable, which a kernel cannot read; make it pinned")

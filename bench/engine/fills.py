@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.devices import frameworks
 from bench.devices.interface import Device, NDArray
-from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded, numpy_dtype
+from bench.engine.elements import numpy_dtype, values_of
+from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded
 from bench.engine.python import functions
 from bench.model.array import Array, Fill
 from bench.model.work import Call
@@ -18,6 +20,8 @@ RANDOM_FILLS = ("default", "uniform", "normal", "integers")
 DEFAULT_INTEGERS = (1, 100)
 MAGNITUDE_SAMPLE = 4096
 GUARD_PERIOD_BYTES = 2**15
+# About 2 in either fp8.
+LARGEST_GUARD_CODE = 0x40
 
 
 def seed_of(*parts: object) -> int:
@@ -26,22 +30,24 @@ def seed_of(*parts: object) -> int:
 
 def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
     buffer = guarded(device, array, "device")
-    draw(device, array, buffer.values(), answers, again=False)
+    draw(device, buffer, answers, again=False)
     _write_guards(device, buffer)
     return buffer
 
 
-def draw(device: Device, array: Array, values: NDArray, answers: dict[Call, Any], again: bool) -> None:
-    """Fill `values`; `again`, from other seeds. `answers` keeps the results of functions that fill several arrays."""
-    seed = ("again",) if again else ()
+def draw(device: Device, buffer: Buffer, answers: dict[Call, Any], again: bool) -> None:
+    """Fill a buffer; `again`, from other seeds. `answers` keeps the results of functions that fill several arrays."""
+    array, seed = buffer.array, ("again",) if again else ()
     if array.fill.source:
-        device.copy(values, _given(array, array.fill.source, answers, seed))
-        device.synchronize()
-    elif array.fill.kind == "zeros":
-        values.reshape(-1).view(np.uint8).fill(0)
+        buffer.write(_given(device, array, array.fill.source, answers, seed))
+    elif array.fill.kind == "zeros" and array.plain:
+        buffer.data().fill(0)
     else:
+        values = buffer.values().reshape(-1) if array.plain else device.xp.empty(array.size, numpy_dtype(array.dtype))
         for part in chunks(array.size):
-            values.reshape(-1)[part] = _generated(device, array, explicit(array), part, seed)
+            values[part] = _generated(device, array, explicit(array), part, seed)
+        if not array.plain:
+            buffer.write(values)
 
 
 def explicit(array: Array) -> Fill:
@@ -67,41 +73,56 @@ def _generated(device: Device, array: Array, fill: Fill, part: slice, seed: tupl
         low, high = map(float, fill.values)
         values = uniform(0) * (high - low) + low
         return xp.floor(values) if fill.kind == "integers" or array.dtype.kind != "f" else values
-    value = fill.values[0] if fill.values else 1
+    value = fill.values[0] if fill.values else int(fill.kind == "ones")
     return xp.asarray(np.array(value).astype(numpy_dtype(array.dtype)))
 
 
-def _given(array: Array, source: Path | Call, answers: dict[Call, Any], seed: tuple[str, ...]) -> NDArray:
-    dtype = numpy_dtype(array.dtype)
+def _given(
+    device: Device, array: Array, source: Path | Call, answers: dict[Call, Any], seed: tuple[str, ...]
+) -> NDArray:
+    xp, dtype = device.xp, numpy_dtype(array.dtype)
     if isinstance(source, Path):
         try:
-            values = np.load(source, allow_pickle=False)
+            given = np.load(source, allow_pickle=False)
         except (OSError, ValueError, EOFError) as error:
             raise array.name.error(f"{source.name} is not a .npy array of numbers: {error}") from None
     else:
         if not isinstance(answers.get(source), dict):
             # A function that fills several arrays must draw the same numbers whichever of them is needed first.
             per_array = "shape" in source.function.parameters
-            rng = np.random.default_rng(seed_of(str(array.name) if per_array else source.function.name, *seed))
-            answers[source] = functions.ask(source, {"rng": rng, "shape": array.shape, "dtype": dtype})
-        values = functions.pick(answers[source], array.name, source)
-    values = np.asarray(values.get() if hasattr(values, "get") else values)
+            number = seed_of(str(array.name) if per_array else source.function.name, *seed)
+            own_dtype = frameworks.dtype_in(source.function.framework, dtype)
+            offered = {"rng": np.random.default_rng(number), "shape": array.shape, "dtype": own_dtype}
+            answers[source] = functions.ask(source, offered, number)
+        given = functions.pick(answers[source], array.name, source)
+    values = values_of(xp if frameworks.framework_of(given) else np, given)
     if values.shape != array.shape and (values.size != array.size or min(values.ndim, len(array.shape)) > 1):
         raise array.name.error(f"'{array.name}' has shape {array.shape}, but its fill has {values.shape}.")
-    converted = np.ascontiguousarray(values, dtype)
-    if array.dtype.kind != "f" and not np.array_equal(converted.reshape(-1), values.reshape(-1)):
-        raise array.name.error(f"the fill of '{array.name}' holds values that {array.dtype.name} cannot.")
-    return converted
+    converted = values.astype(dtype)
+    if array.dtype.kind != "f":
+        valid = array.dtype.integers
+        if (converted != values).any() or not valid.start <= int(converted.min()) <= int(converted.max()) < valid.stop:
+            raise array.name.error(f"the fill of '{array.name}' holds values that {array.dtype.name} cannot.")
+    return xp.asarray(converted)
 
 
 def _write_guards(device: Device, buffer: Buffer) -> None:
-    """Finite, non-zero and of the data's size: zeros and NaNs would come through `y = a * x + y` unchanged."""
-    array, dtype = buffer.array, numpy_dtype(buffer.array.dtype)
-    sample = np.abs(device.to_numpy(buffer.values().reshape(-1)[:MAGNITUDE_SAMPLE]).astype(np.float64))
+    """Also between the elements. Finite, non-zero and of the data's size: zeros and NaNs would come through
+    `y = a * x + y` unchanged."""
+    xp, array, values = device.xp, buffer.array, buffer.values()
+    sample = np.abs(device.to_numpy(values.reshape(-1)[:MAGNITUDE_SAMPLE]).astype(np.float64))
     magnitude = float(sample[np.isfinite(sample)].max(initial=0)) or 1
     rng = np.random.default_rng(seed_of(str(array.name), "guard"))
-    draws = rng.uniform(0.25, 1, GUARD_PERIOD_BYTES // dtype.itemsize)
-    pattern = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
-    period = device.xp.asarray(pattern.astype(dtype).view(np.uint8))
+    draws = rng.uniform(0.25, 1, GUARD_PERIOD_BYTES // array.dtype.itemsize)
+    if array.dtype.coded:
+        pattern = (draws * LARGEST_GUARD_CODE).astype(np.uint8)
+    else:
+        scaled = draws * magnitude if array.dtype.kind == "f" else np.maximum(draws * max(magnitude, 100), 1)
+        pattern = scaled.astype(numpy_dtype(array.dtype)).view(np.uint8)
+    period = xp.asarray(pattern)
     for band in buffer.guards:
         device.replicate(band, period, GUARD_PERIOD_BYTES, GUARD_BYTES // GUARD_PERIOD_BYTES)
+    if array.span_bytes > array.nbytes:
+        values = values.copy()
+        buffer.data()[:] = xp.tile(period, array.span_bytes // period.size + 1)[: array.span_bytes]
+        buffer.write(values)

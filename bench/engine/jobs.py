@@ -14,8 +14,9 @@ from bench.compiler.binary import Binaries, Binary
 from bench.devices import frameworks
 from bench.devices.interface import Action, CannotEmulateError, Device, Kernel, NDArray
 from bench.engine import arguments
+from bench.engine.elements import values_of
 from bench.engine.geometry import geometry_of
-from bench.engine.memory import Buffer, Buffers, numpy_dtype
+from bench.engine.memory import Buffer, Buffers, holding, loose
 from bench.engine.python import functions
 from bench.engine.python.namespaces import namespaces
 from bench.engine.tensor_maps import check_tensor_map
@@ -178,6 +179,23 @@ def rotating(calls: Sequence[Action]) -> BoundJob:
     return BoundJob(run, results)
 
 
+def handed_over(framework: str, buffer: Buffer, copy: int) -> Any:
+    return frameworks.hand_over(framework, buffer.stored(copy), buffer.array.dtype.name)
+
+
+def store_returned(device: Device, value: Any, buffer: Buffer, copy: int) -> None:
+    """An output of a narrow type may come as its values, or as its bytes."""
+    xp, array, data = device.xp, buffer.array, buffer.data(copy)
+    values = values_of(xp, value)
+    codes = array.dtype.coded and values.dtype == "uint8" and values.size == buffer.stored().size
+    if values.size != array.size and not codes:
+        raise PointError("wrong_result", f"returned shape {values.shape} for {array.name}, which has {array.shape}")
+    made = loose(xp, array, data) if codes else holding(xp, array, values, data)
+    if codes:
+        made.stored()[...] = values.reshape(made.stored().shape)
+    device.copy(data, made.data())
+
+
 class CallJob(Job):
     def __init__(self, device: Device, call: Call, outputs: Sequence[str]) -> None:
         super().__init__(device)
@@ -195,17 +213,13 @@ class CallJob(Job):
         extras = {"xp": device.xp, "stream": frameworks.stream(framework, device.stream)}
 
         def arrays(copy: int) -> dict[str, NDArray]:
-            return {name: frameworks.hand_over(framework, buffers[name].values(copy)) for name in call.arrays}
+            return {name: handed_over(framework, buffers[name], copy) for name in call.arrays}
 
         return rotating([functions.bind(call, extras | arrays(copy)) for copy in range(copies)])
 
     def store(self, returned: object, buffers: Buffers, copy: int) -> None:
-        xp = self._device.xp
         for name, value in self._named(returned).items():
-            array, values = buffers[name].array, frameworks.take_back(xp, value)
-            if values.size != array.size:
-                raise PointError("wrong_result", f"returned shape {values.shape} for {name}, which has {array.shape}")
-            self._device.copy(buffers[name].data(copy), xp.ascontiguousarray(values, numpy_dtype(array.dtype)))
+            store_returned(self._device, value, buffers[name], copy)
 
     def _guarded(self, action: Action) -> object:
         try:

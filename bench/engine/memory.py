@@ -8,11 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from bench.devices.frameworks import bfloat16
 from bench.devices.interface import Device, NDArray
+from bench.engine import elements
 from bench.hardware.occupancy import cdiv
 from bench.model.array import Array
-from bench.model.dtypes import Dtype
 from bench.model.point import Point
 
 GUARD_BYTES = 2**20
@@ -22,22 +21,15 @@ ALIGNMENT = 512
 CHUNK = 2**22
 
 
-def numpy_dtype(dtype: Dtype) -> np.dtype[Any]:
-    return np.dtype(bfloat16() if dtype.name == "bfloat16" else dtype.name)
-
-
 def chunks(size: int) -> Iterator[slice]:
     return (slice(start, min(start + CHUNK, size)) for start in range(0, size, CHUNK))
 
 
-def upcast(values: NDArray) -> NDArray:
-    if values.dtype in (np.bool_, np.uint64):
-        return values.copy()
-    return values.astype(np.int64 if values.dtype.kind in "iu" else np.float64)
-
-
-def bits(values: NDArray) -> NDArray:
-    return values.view(f"u{values.dtype.itemsize}")
+def _strided(flat: NDArray, shape: tuple[int, ...], steps: tuple[int, ...]) -> NDArray:
+    strides = tuple(step * flat.itemsize for step in steps)
+    if isinstance(flat, np.ndarray):
+        return np.ndarray(shape, flat.dtype, flat.view(np.uint8), strides=strides)
+    return type(flat)(shape, flat.dtype, flat.data, strides)
 
 
 @dataclass(frozen=True)
@@ -59,21 +51,51 @@ class Buffer:
         start = self.start(copy)
         return self.raw[start : start + self.array.span_bytes]
 
-    def values(self, copy: int = 0) -> NDArray:
+    def stored(self, copy: int = 0) -> NDArray:
+        """A view of a copy, as a kernel sees it. Codes are bytes, and 4-bit ones pair up along the dense axis."""
         array = self.array
-        flat = self.data(copy).view(numpy_dtype(array.dtype))[array.offset :]
-        if array.strides is None:
-            return flat.reshape(array.shape)
-        strides = tuple(stride * flat.itemsize for stride in array.strides)
-        if isinstance(flat, np.ndarray):
-            return np.ndarray(array.shape, flat.dtype, flat.view(np.uint8), strides=strides)
-        return type(flat)(array.shape, flat.dtype, flat.data, strides)
+        if array.dtype.bits >= 8:
+            return self._elements(self.data(copy), 1)[0, ...]
+        axes = list(zip(array.shape, array.steps, strict=True))
+        if array.offset % 2 or sum(step == 1 for extent, step in axes if extent > 1) != 1:
+            return self.data(copy)
+        if any((extent if step == 1 else step) % 2 for extent, step in axes if extent > 1):
+            return self.data(copy)
+        shape = tuple(max(extent // 2, 1) if step == 1 else extent for extent, step in axes)
+        return _strided(
+            self.data(copy)[array.offset // 2 :], shape, tuple(max(step // 2, min(step, 1)) for _, step in axes)
+        )
+
+    def values(self, copy: int = 0) -> NDArray:
+        """Only for reading."""
+        return self._values(self.data(copy), 1)[0, ...]
 
     def rows(self) -> NDArray:
-        """All the copies, each as one row of elements."""
-        stride = self.stride or self.array.span_bytes
-        padded = self.raw[self.offset : self.offset + self.copies * stride].view(numpy_dtype(self.array.dtype))
-        return padded.reshape(self.copies, -1)[:, : self.array.size]
+        """The values of all the copies, each as one row."""
+        end = self.start(self.copies - 1) + self.array.span_bytes
+        values = self._values(self.raw[self.offset : end], self.copies)
+        dense = values if self.array.plain else elements.xp_of(values).ascontiguousarray(values)
+        return dense.reshape(self.copies, -1)
+
+    def write(self, values: NDArray) -> None:
+        """Into the first copy, whose memory must be of the same kind. What lies between its elements stays."""
+        dtype, data = self.array.dtype, self.data()
+        memory = elements.unpacked(data) if dtype.bits < 8 else data
+        fitted = values.reshape(self.array.shape) if values.ndim else values
+        self._elements(memory, 1)[0, ...] = elements.encode(dtype, fitted) if dtype.coded else fitted
+        if dtype.bits < 8:
+            data[:] = elements.packed(memory)
+
+    def _values(self, data: NDArray, copies: int) -> NDArray:
+        dtype = self.array.dtype
+        found = self._elements(elements.unpacked(data) if dtype.bits < 8 else data, copies)
+        return elements.decode(dtype, found) if dtype.coded else found
+
+    def _elements(self, memory: NDArray, copies: int) -> NDArray:
+        """A view with the copies as its first axis. 4-bit codes have a byte each in `memory`."""
+        array = self.array
+        flat = memory.view(np.uint8 if array.dtype.coded else elements.numpy_dtype(array.dtype))[array.offset :]
+        return _strided(flat, (copies, *array.shape), (self.stride * 8 // array.dtype.bits, *array.steps))
 
     @cached_property
     def guards(self) -> tuple[NDArray, NDArray]:
@@ -86,6 +108,21 @@ Buffers = dict[str, Buffer]
 
 def guarded(device: Device, array: Array, memory: str) -> Buffer:
     return Buffer(array, device.allocate(array.span_bytes + 2 * GUARD_BYTES, memory), GUARD_BYTES, 0)
+
+
+def loose(xp: Any, array: Array, like: NDArray | None = None) -> Buffer:
+    """One copy from the array library's pool. Between its elements it holds what the bytes `like` do."""
+    data = xp.empty(array.span_bytes, np.uint8) if array.plain or like is None else xp.array(like)
+    return Buffer(array, data, 0, 0)
+
+
+def holding(xp: Any, array: Array, values: NDArray, like: NDArray) -> Buffer:
+    """As `loose`, with these values. It may share their memory."""
+    if array.plain and values.size == array.size:
+        dense = xp.ascontiguousarray(values, elements.numpy_dtype(array.dtype))
+        return Buffer(array, dense.reshape(-1).view(np.uint8), 0, 0)
+    (buffer := loose(xp, array, like)).write(values)
+    return buffer
 
 
 def exact_copies(device: Device, point: Point, originals: Buffers) -> Buffers:

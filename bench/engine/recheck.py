@@ -63,7 +63,7 @@ def _replay(stopwatch: Stopwatch, trials: Trials, trial: Trial) -> None:
     device, point, job, working = stopwatch.device, stopwatch.point, stopwatch.job, stopwatch.working
     buffers, bound = stopwatch.sampled
     last = stopwatch.layout.distinct - 1
-    inputs = {name: stopwatch.originals[name].data() for name in stopwatch.layout.renewed} | trial.inputs
+    inputs = {name: stopwatch.originals[name].data() for name in stopwatch.layout.renewed} | trial.data
     # Only work that launches itself can still be running at the end event. Its last outputs are caught there.
     caught = job.opaque and buffers is not working
 
@@ -121,7 +121,8 @@ def _load_rolled(stopwatch: Stopwatch, turn: int) -> None:
     device, roles = stopwatch.device, stopwatch.point.roles
     for name, buffer in stopwatch.working.items():
         array, source = buffer.array, stopwatch.originals[name].data()
-        if roles[name] in ("in", "inout") and is_random(array) and (shift := turn * ROLL_STEP % array.size):
+        rolls = is_random(array) and array.span_bytes == array.size * array.dtype.itemsize
+        if roles[name] in ("in", "inout") and rolls and (shift := turn * ROLL_STEP % array.size):
             cut = shift * array.dtype.itemsize
             device.copy(buffer.data(), source[cut:])
             device.copy(buffer.data()[array.nbytes - cut :], source[:cut])

@@ -14,6 +14,16 @@ Role = Literal["in", "out", "inout", "scratch"]
 Memory = Literal["device", "pinned", "pageable"]
 
 
+def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+def stated_strides(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[int, ...] | None:
+    """None if they come to row-major."""
+    axes = zip(shape, strides, row_major(shape), strict=True)
+    return None if all(extent == 1 or stride == usual for extent, stride, usual in axes) else strides
+
+
 @dataclass(frozen=True)
 class Fill:
     """An array's first values. `values` is a constant or a range, and `source` a .npy file or a function."""
@@ -46,7 +56,34 @@ class Array:
     @property
     def nbytes(self) -> int:
         """The bytes that its elements hold, which is what reading it once moves."""
-        return self.dtype.bytes_for(self.size)
+        return min(self.dtype.bytes_for(self.size), self.span_bytes)
+
+    @property
+    def plain(self) -> bool:
+        """Whether its memory is just its values, one after the other."""
+        return self.strides is None and not self.offset and not self.dtype.coded
+
+    @property
+    def steps(self) -> tuple[int, ...]:
+        """Its strides, whether or not they are stated."""
+        return row_major(self.shape) if self.strides is None else self.strides
+
+    def mapped(self, shape: tuple[int, ...] | None) -> tuple[tuple[int, ...], tuple[int, ...]]:
+        """The extents of a tensor map, and their strides in bytes. It takes two 4-bit elements for one."""
+        extents, steps = (shape, row_major(shape)) if shape else (self.shape, self.steps)
+        strides = tuple(step * self.dtype.bits // 8 for step in steps[:-1])
+        last = self.dtype.bytes_for(extents[-1]) // self.dtype.itemsize
+        return (*extents[:-1], last), (*strides, steps[-1] * self.dtype.itemsize)
+
+    @property
+    def overlaps(self) -> bool:
+        """Whether two of its elements may have one address."""
+        reach = 0
+        for stride, extent in sorted(zip(self.steps, self.shape, strict=True)):
+            if extent > 1 and stride <= reach:
+                return True
+            reach += (extent - 1) * stride
+        return False
 
     @cached_property
     def span_bytes(self) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Dtype:
-    """`kind` is NumPy's letter; `digits` counts the bits of a float's significand."""
+    """`kind` is NumPy's letter; `digits` counts the bits of a float's significand, up to its `largest` value."""
 
     name: str
     kind: str
@@ -14,6 +14,12 @@ class Dtype:
     aliases: tuple[str, ...] = ()
     digits: int = 0
     unit: str | None = None
+    largest: float = 0
+
+    @property
+    def coded(self) -> bool:
+        """Whether it is one of the narrow types in which array libraries do not compute."""
+        return self.bits < 8 or (self.kind, self.bits) == ("f", 8)
 
     def bytes_for(self, elements: int) -> int:
         """Elements narrower than a byte are packed."""
@@ -32,10 +38,15 @@ class Dtype:
 
 
 DTYPES = (
-    Dtype("float64", "f", 64, "double", ("fp64", "f64"), 53, "fp64"),
-    Dtype("float32", "f", 32, "float", ("fp32", "f32", "single"), 24, "fp32"),
-    Dtype("float16", "f", 16, "__half", ("fp16", "f16", "half"), 11, "fp16"),
-    Dtype("bfloat16", "f", 16, "__nv_bfloat16", ("bf16", "nv_bfloat16"), 8, "bf16"),
+    Dtype("float64", "f", 64, "double", ("fp64", "f64"), 53, "fp64", 1.7976931348623157e308),
+    Dtype("float32", "f", 32, "float", ("fp32", "f32", "single"), 24, "fp32", 3.4028234663852886e38),
+    Dtype("float16", "f", 16, "__half", ("fp16", "f16", "half"), 11, "fp16", 65504),
+    Dtype("bfloat16", "f", 16, "__nv_bfloat16", ("bf16", "nv_bfloat16"), 8, "bf16", 3.3895313892515355e38),
+    Dtype("float8_e4m3fn", "f", 8, "__nv_fp8_e4m3", ("e4m3", "fp8", "fp8_e4m3", "float8_e4m3"), 4, "fp8", 448),
+    Dtype("float8_e5m2", "f", 8, "__nv_fp8_e5m2", ("e5m2", "fp8_e5m2"), 3, "fp8", 57344),
+    Dtype("float4_e2m1fn", "f", 4, "__nv_fp4x2_e2m1", ("e2m1", "fp4", "fp4_e2m1", "float4_e2m1"), 2, None, 6),
+    Dtype("int4", "i", 4, "unsigned char", ("i4", "s4")),
+    Dtype("uint4", "u", 4, "unsigned char", ("u4",)),
     Dtype("int64", "i", 64, "long long", ("i64", "s64", "int64_t", "long")),
     Dtype("int32", "i", 32, "int", ("i32", "s32", "int32_t")),
     Dtype("int16", "i", 16, "short", ("i16", "s16", "int16_t")),

@@ -85,7 +85,7 @@ FUNCTIONS: dict[str, Callable[..., Any]] = {
     "abs": abs,
     "sqrt": math.sqrt,
     "log2": math.log2,
-    "sizeof": lambda name: _dtype(name).itemsize,
+    "sizeof": lambda name: _divide(_dtype(name).bits, 8),
     "ctype": lambda name: _dtype(name).ctype,
 }
 

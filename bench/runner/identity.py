@@ -75,7 +75,8 @@ class Identity:
         source = array.fill.source
         given = self._sources.digest(source) if isinstance(source, Path) else source and self._call(source)
         fill = array.fill.kind, [float(value) for value in array.fill.values], given
-        return str(array.name), array.shape, array.dtype.name, array.memory, fill
+        layout = [(array.strides, array.offset)] if array.strides or array.offset else []
+        return str(array.name), array.shape, array.dtype.name, array.memory, fill, *layout
 
     def _call(self, call: Call) -> object:
         function = call.function

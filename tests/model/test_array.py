@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from bench.engine.memory import Buffer
 from bench.model.array import Array
-from bench.model.dtypes import BY_NAME, Dtype
+from bench.model.dtypes import BY_NAME
 from bench.model.text import Text
 
 
@@ -19,5 +19,5 @@ def test_strides_and_an_offset_describe_any_view(cuts, order):
 
 
 def test_elements_narrower_than_a_byte_are_packed():
-    int4 = Dtype("int4", "i", 4, "")
+    int4 = BY_NAME["int4"]
     assert (Array(Text("x"), (3, 5), int4).nbytes, int4.integers) == (8, range(-8, 8))

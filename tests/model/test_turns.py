@@ -23,12 +23,13 @@ class Watch:
     layout = Layout(1, 0, False)
     point = SimpleNamespace(timing=Timing())
     needs_warm_up = False
+    kernel_us = sample_us = 2000
 
     def __init__(self, time_us, taken):
         self.time_us, self.taken = time_us, taken
 
     def start(self):
-        return 2000
+        pass
 
     def take(self, allocation, warmups, samples):
         self.taken.append(allocation)
@@ -40,7 +41,7 @@ class Watch:
     def follow(self, other):
         pass
 
-    def forget_sample(self):
+    def close(self):
         pass
 
 

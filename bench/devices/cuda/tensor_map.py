@@ -1,7 +1,6 @@
 """Tensor maps, which only the driver can encode."""
 
 import ctypes
-import math
 
 from cuda.bindings import driver as cu
 
@@ -19,10 +18,11 @@ def _bytes_option(options: type, prefix: str, nbytes: int) -> object:
 
 
 def encode_tensor_map(layout: TensorMap, array: Array, address: int) -> bytes:
-    dtype, shape = array.dtype, layout.shape or array.shape
-    name = UNSIGNED_BY_SIZE[dtype.itemsize] if dtype.kind != "f" and dtype.itemsize < 4 else dtype.name.upper()
+    dtype, (shape, all_strides) = array.dtype, array.mapped(layout.shape)
+    unsigned = dtype.coded or (dtype.kind != "f" and dtype.itemsize < 4)
+    name = UNSIGNED_BY_SIZE[dtype.itemsize] if unsigned else dtype.name.upper()
     # The driver counts from the innermost extent, whose stride it does not take.
-    strides = [dtype.itemsize * math.prod(shape[axis:]) for axis in range(len(shape) - 1, 0, -1)]
+    strides = all_strides[-2::-1]
     promotion = "CU_TENSOR_MAP_L2_PROMOTION_L2_" if layout.promotion_bytes else "CU_TENSOR_MAP_L2_PROMOTION_"
     encoded = check(
         cu.cuTensorMapEncodeTiled(

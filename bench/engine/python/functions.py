@@ -2,10 +2,12 @@
 
 import traceback
 from collections.abc import Callable, Mapping
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from bench.engine.python.generators import kept_generators
 from bench.engine.python.namespaces import namespaces
 from bench.model.work import Call
 
@@ -25,14 +27,18 @@ def describe(error: BaseException, path: Path | None) -> str:
     return f"{place}{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 
 
-def ask(call: Call, offered: Mapping[str, Any]) -> Any:
+def ask(call: Call, offered: Mapping[str, Any], seed: int | None = None) -> Any:
     """Call a fill or a reference. These are part of the suite, so their failure is bad input."""
     try:
         with namespaces().inside(call.function.path):
-            return bind(call, offered)()
+            bound = bind(call, offered)
+            with nullcontext() if seed is None else kept_generators(seed):
+                return bound()
     except MemoryError:
         raise
     except Exception as error:
+        if type(error).__name__ == "OutOfMemoryError":  # PyTorch's is a RuntimeError.
+            raise MemoryError from None
         raise call.function.text.error(f"{call.function.text} failed: {describe(error, call.function.path)}") from None
 
 

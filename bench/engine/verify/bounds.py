@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from bench.devices.interface import Device, NDArray
-from bench.engine.memory import chunks, numpy_dtype, upcast
+from bench.engine.elements import numpy_dtype, rounded, upcast
+from bench.engine.memory import chunks
 from bench.engine.verify.cases import DECLARED, Case
 from bench.engine.verify.magnitudes import magnitudes
 from bench.engine.verify.opaque import Arrays, OpaqueReference, RunKernel, depth_of
@@ -19,10 +20,14 @@ from bench.model.work import Call
 FP32_DIGITS = 24
 TF32_DIGITS = 11
 FP16_DIGITS = 11
+BF16_DIGITS = 8
 FP16_SMALLEST_NORMAL = 2.0**-14
 # Flushing fp32's subnormals to zero is no fault. Nor, on large inputs, is flushing one that is then scaled up.
 SMALLEST_NORMAL = 2.0**-126
 STRESS_UNDERFLOW = 2.0**-100
+# fp8 tensor cores keep about 14 bits of a sum, and cut off the rest of each term.
+FP8_CUT = 2.0**-12
+FP8_DRIFT = 2.0**-15
 # Fast intrinsics lose this many times more, far from 1.
 STRESS_STEPS = 4
 # On inputs of +1 and -1, sums below this are exact in fp32 in any order, and a lost term is off by 1.
@@ -63,11 +68,12 @@ class EarlierCases:
 
 
 def precision_of(problem: Problem, expectation: Expectation, case: Case) -> Precision:
-    """Arithmetic is taken to be as wide as the output, and sums to be kept in fp32 at least."""
+    """Arithmetic is taken to be as wide as the output and 16 bits at least, and sums to be kept in fp32 at least."""
     outputs = [array.dtype.digits for array in problem.arrays if array.name in expectation.output.expression.names]
     inputs = [array.dtype.digits for array in expectation.inputs if array.dtype.digits]
     floor = 0 if problem.unit == "half2" else FP32_DIGITS
     digits = min([*(digits or FP32_DIGITS for digits in outputs), *(max(digits, floor) for digits in inputs)])
+    digits = max(digits, BF16_DIGITS)
     narrow, rounding = digits < FP32_DIGITS, 2.0 ** -max(digits, FP32_DIGITS)
     # Four units in the last place cover CUDA's math functions; a 16-bit type has only one to spare.
     step = 2.0 ** (1 - digits) if narrow else 8 * rounding * (1 if case.judging == "plain" else STRESS_STEPS)
@@ -75,6 +81,8 @@ def precision_of(problem: Problem, expectation: Expectation, case: Case) -> Prec
     if case.judging == "stress":
         # A matrix unit may also truncate its operands, which errs to one side where all terms have one sign.
         precision = replace(precision, drift=rounding, bias=precision.operand)
+    if problem.unit == "fp8":
+        precision = replace(precision, cut=FP8_CUT, cut_drift=FP8_DRIFT)
     if narrow:
         precision = replace(precision, narrow=True, tiny=FP16_SMALLEST_NORMAL if digits == FP16_DIGITS else 0)
     return precision
@@ -108,7 +116,8 @@ class CaseBounds:
             return Bounds(output, None, *self._ends(next(parts)[1], expectation, None), *traits)
         low, high = (self._xp.empty(array.size, numpy_dtype(array.dtype)) for _ in range(2))
         for part, reference in parts:
-            low[part], high[part] = (end.reshape(-1) for end in self._ends(reference, expectation, array))
+            ends = self._ends(reference, expectation, array)
+            low[part], high[part] = (rounded(array.dtype, end).reshape(-1) for end in ends)
         return Bounds(output, array, low, high, *traits)
 
     def opaque(self, expectation: Expectation) -> OpaqueReference:
@@ -172,7 +181,7 @@ class CaseBounds:
         dtype = next(array.dtype for array in self._problem.arrays if array.name in expectation.output.expression.names)
         if dtype.kind == "f":
             # Half, so that no right kernel's rounding can overflow either.
-            inside = abs(value) <= float(np.finfo("float32" if dtype.name == "bfloat16" else dtype.name).max) / 2
+            inside = abs(value) <= dtype.largest / 2
         else:
             valid, number = dtype.integers, value.astype(np.float64)
             inside = (number >= float(valid.start)) & (number < float(valid.stop))

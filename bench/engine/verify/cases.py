@@ -11,8 +11,9 @@ from functools import partial
 from typing import Literal
 
 from bench.devices.interface import Device, NDArray
+from bench.engine.elements import numpy_dtype
 from bench.engine.fills import seed_of
-from bench.engine.memory import chunks, numpy_dtype
+from bench.engine.memory import chunks
 from bench.engine.verify.domains import Domain
 from bench.model.array import Array
 
@@ -143,7 +144,7 @@ def tiny(chunk: Chunk) -> NDArray | None:
 def units(chunk: Chunk) -> NDArray | None:
     """Zeros and ones add up to large sums, which a 16-bit kernel may well round on the way."""
     domain = chunk.domain
-    low = -1.0 if domain.low <= -1 or chunk.array.dtype.bits == 16 else 0.0
+    low = -1.0 if domain.low <= -1 or chunk.array.dtype.bits <= 16 else 0.0
     if domain.whole or not domain.low <= low < 1 <= domain.high:
         return None
     return chunk.between(low, 1, chunk.xp.floor(chunk.noise * 2))

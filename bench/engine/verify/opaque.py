@@ -12,9 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from bench.devices import frameworks
 from bench.devices.interface import Device, NDArray
+from bench.engine.elements import upcast, values_of
 from bench.engine.fills import seed_of
-from bench.engine.memory import upcast
 from bench.engine.python import functions
 from bench.engine.verify.magnitudes import magnitudes, sample_of
 from bench.engine.verify.rounding import FP32_STEP, Arithmetic, Precision, Rounded
@@ -62,12 +63,13 @@ class OpaqueReference:
         longest = max((extent for array in expectation.inputs for extent in array.shape), default=1)
         share = precision.accumulation * math.sqrt(max(depth, min(longest, HIDDEN_DEPTH)))
         share += 2 * (precision.step + precision.operand)
+        share += precision.cut * math.sqrt(depth)
         error = None
         if value.dtype.kind == "f":
             sizes = magnitudes(self._device, value)
             lost = LOST_STEPS * min(precision.step, FP32_STEP) * min(sizes.largest, 1)
             floor = share * ((sizes.rms if stress else sizes.typical(2)) + precision.tiny) + lost
-            error = (share + precision.drift * depth) * abs(value) + floor
+            error = (share + (precision.drift + precision.cut_drift) * depth) * abs(value) + floor
         if probes and (names := [name for name, values in self._inputs.items() if self._is_inexact(values)]):
             nudged = self._probes(expectation, names, probes, lambda noise: 1 + share * (2 * noise - 1))
             reach = self._most(value, (other - value for other in nudged))
@@ -135,8 +137,10 @@ class OpaqueReference:
         source, device = self._source, self._device
         if isinstance(source, OtherKernel):
             return self._run_kernel(source, inputs)
-        on_device = "xp" in source.function.parameters
+        framework = source.function.framework
+        on_device = "xp" in source.function.parameters or framework == "torch"
         arrays = {name: upcast(values if on_device else device.to_numpy(values)) for name, values in inputs.items()}
+        arrays = {name: frameworks.hand_over(framework, values) for name, values in arrays.items()}
         # NumPy would warn of each overflow on inputs that the user never chose.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
             return functions.ask(source, arrays | {"xp": device.xp})
@@ -146,4 +150,4 @@ class OpaqueReference:
         if isinstance(source, OtherKernel):
             outputs = {name: Rounded(upcast(values)) for name, values in answer.items()}
             return Arithmetic(xp, Precision(0, 0)).evaluate(expectation.output, outputs).value
-        return upcast(xp.asarray(functions.pick(answer, expectation.output.expression.text, source)))
+        return upcast(values_of(xp, functions.pick(answer, expectation.output.expression.text, source)))

@@ -60,7 +60,7 @@ class Precision:
 
     `step` is for each operation, on a value of `tiny` at least. `accumulation` is for each term of a long sum, and adds
     up like a random walk; `drift` is the same for errors that lean to one side. A matrix product may round each
-    `operand`, with a `bias`. `narrow` arithmetic is in 16 bits.
+    `operand`, with a `bias`, and lose a further `cut` and `cut_drift` for each term. `narrow` arithmetic is in 16 bits.
     """
 
     step: float
@@ -70,6 +70,8 @@ class Precision:
     drift: float = 0
     bias: float = 0
     tiny: float = 0
+    cut: float = 0
+    cut_drift: float = 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -182,6 +184,7 @@ class Arithmetic:
             share, leaning = precision.accumulation * math.sqrt(terms), precision.drift * terms
             if product:
                 share += 2 * precision.step if precision.narrow and terms > SPLIT_TERMS else 0
+                share, leaning = share + precision.cut * math.sqrt(terms), leaning + precision.cut_drift * terms
                 leaning += precision.bias + (precision.step / 2 if precision.narrow else 0)
             error = _plus(error, (share + leaning) * abs(total) + share * walk)
         return Rounded(total, error)

@@ -7,12 +7,12 @@ from typing import Any
 
 from bench.devices.interface import Device, NDArray
 from bench.engine.fills import draw
-from bench.engine.memory import Buffers, numpy_dtype
+from bench.engine.memory import Buffers, holding, loose
 from bench.engine.verify import cases, domains
 from bench.engine.verify.bounds import Bounds, CaseBounds, EarlierCases, UnsuitableError
 from bench.engine.verify.cases import DECLARED, EXACT, REDRAWN, Case
 from bench.engine.verify.domains import Domain
-from bench.engine.verify.opaque import Arrays, RunKernel
+from bench.engine.verify.opaque import RunKernel
 from bench.errors import BenchError
 from bench.model.array import Array
 from bench.model.problem import Formula, Problem
@@ -31,14 +31,18 @@ class Trial:
     """A case made real. `inputs` holds the arrays that differ from the declared ones."""
 
     case: Case
-    inputs: dict[str, NDArray]
+    inputs: Buffers
     bounds: list[Bounds]
     probes: int = 0
 
     @property
     def nbytes(self) -> int:
         ends = (end for each in self.bounds for end in (each.low, each.high))
-        return sum(array.nbytes for array in (*self.inputs.values(), *ends))
+        return sum(array.nbytes for array in (*self.data.values(), *ends))
+
+    @property
+    def data(self) -> dict[str, NDArray]:
+        return {name: buffer.data() for name, buffer in self.inputs.items()}
 
 
 def checked_part(problem: Problem) -> Problem:
@@ -63,7 +67,7 @@ class Trials:
         """If `frugal`, no case is kept but the declared one."""
         self._device = device
         self.problem = problem
-        self._originals = {str(array.name): originals[array.name].values() for array in problem.read}
+        self._originals = {str(array.name): originals[array.name] for array in problem.arrays}
         self._run_kernel = run_kernel
         self._earlier = EarlierCases()
         self._room_bytes = 0 if frugal else KEPT_SHARE * device.free_bytes()
@@ -129,27 +133,31 @@ class Trials:
                 continue  # A function that refuses these inputs has said that they are outside its domain.
         return None
 
-    def _candidates(self, case: Case) -> Iterator[dict[str, NDArray]]:
+    def _candidates(self, case: Case) -> Iterator[Buffers]:
         """The case's inputs, and then ever smaller ones."""
         device = self._device
         if case is REDRAWN:
             answers: dict[Call, Any] = {}
             arrays = _redrawn_arrays(self.problem)
-            drawn = {array: device.xp.empty(array.shape, numpy_dtype(array.dtype)) for array in arrays}
+            drawn = {str(array.name): loose(device.xp, array, self._originals[array.name].data()) for array in arrays}
             with suppress(BenchError):  # A function may fit its arrays for the first seed only.
-                for array, values in drawn.items():
-                    draw(device, array, values, answers, again=True)
-                yield {str(array.name): values for array, values in drawn.items()}
+                for buffer in drawn.values():
+                    draw(device, buffer, answers, again=True)
+                yield drawn
             return
         levels = range(1 if case is EXACT else domains.LEVELS)
         for chosen in dict.fromkeys(tuple(self._domain(array, level) for array in self._varied) for level in levels):
             made = {
-                str(array.name): cases.patterned(device, array, chosen[rank], rank, case)
+                array: cases.patterned(device, array, chosen[rank], rank, case)
                 for rank, array in enumerate(self._varied)
                 # A vector of gains that was all but zero would hide the very elements that lone ends change.
                 if case is not cases.LONE_ENDS or len(array.shape) >= len(self._varied[0].shape)
             }
-            yield {name: values for name, values in made.items() if values is not None}
+            yield {
+                str(array.name): holding(device.xp, array, values, self._originals[array.name].data())
+                for array, values in made.items()
+                if values is not None
+            }
 
     def _domain(self, array: Array, level: int) -> Domain:
         if array in self._data:
@@ -173,11 +181,12 @@ class Trials:
             if array in each.inputs
         )
 
-    def _case_bounds(self, case: Case, inputs: Arrays) -> CaseBounds:
-        return CaseBounds(
-            self._device, self.problem, case, {**self._originals, **inputs}, self._run_kernel, self._earlier
-        )
+    def _case_bounds(self, case: Case, inputs: Buffers) -> CaseBounds:
+        buffers, contiguous = self._originals | inputs, self._device.xp.ascontiguousarray
+        values = {str(array.name): buffers[array.name].values() for array in self.problem.read}
+        values = {name: each if each.flags.c_contiguous else contiguous(each) for name, each in values.items()}
+        return CaseBounds(self._device, self.problem, case, values, self._run_kernel, self._earlier)
 
-    def _bounds(self, case: Case, inputs: Arrays, probes: int) -> list[Bounds]:
+    def _bounds(self, case: Case, inputs: Buffers, probes: int) -> list[Bounds]:
         case_bounds = self._case_bounds(case, inputs)
         return [case_bounds.bounds(each, probes) for each in self.problem.expectations]

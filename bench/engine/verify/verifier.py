@@ -9,7 +9,7 @@ from bench.compiler.binary import Binaries, Binary
 from bench.devices.interface import Device
 from bench.engine.fills import filled
 from bench.engine.jobs import Job, job_for
-from bench.engine.memory import Buffer, Buffers, guarded
+from bench.engine.memory import Buffer, Buffers, guarded, holding
 from bench.engine.verify import compare
 from bench.engine.verify.opaque import Arrays
 from bench.engine.verify.trials import Trial, Trials, checked_part
@@ -108,7 +108,7 @@ class Verifier:
     def _attempt(self, point: Point, job: Job, trials: Trials, trial: Trial) -> PointError | None:
         """One launch, and what was wrong with it."""
         device, working, originals = self._device, self.working(point.arrays), self.originals(point.arrays)
-        inputs = {name: trial.inputs.get(name, original.data()) for name, original in originals.items()}
+        inputs = {name: trial.inputs.get(name, original).data() for name, original in originals.items()}
         compare.prepare(device, point, working, inputs, trial.bounds)
         try:
             try:
@@ -134,7 +134,10 @@ class Verifier:
         device, outputs, originals = self._device, point.outputs, self.originals(other.arrays)
         buffers = {str(array.name): guarded(device, array, array.memory) for array in other.arrays}
         for name, buffer in buffers.items():
-            device.copy(buffer.data(), inputs.get(name, originals[name].values()))
+            data = originals[name].data()
+            device.copy(
+                buffer.data(), holding(device.xp, buffer.array, inputs[name], data).data() if name in inputs else data
+            )
             if point.roles.get(name) == "out" and buffer.array.dtype.kind == "f":
                 compare.poison(device, buffer, None)
         try:

@@ -54,7 +54,7 @@ def _file(tree: Tree) -> Path:
     return path
 
 
-def _function(tree: Tree) -> Function:
+def _function(tree: Tree, timed: bool = True) -> Function:
     """Read a function's parameters from its source: the file is only ever imported by the worker."""
     name = text(tree)
     if not (match := _FUNCTION.fullmatch(name)):
@@ -64,13 +64,31 @@ def _function(tree: Tree) -> Function:
         module = ast.parse(path.read_bytes())
     except SyntaxError as error:
         raise name.error(f"{match[1]}, line {error.lineno}: {error.msg}.") from None
-    functions = {node.name: node.args for node in module.body if isinstance(node, ast.FunctionDef)}
-    args = functions[choose(name.like(match[2]), functions, f"`def` in {match[1]}:")]
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    definition = functions[choose(name.like(match[2]), functions, f"`def` in {match[1]}:")]
+    args, framework = definition.args, _framework(module)
     positional = [arg.arg for arg in args.args]
     required = positional[: len(positional) - len(args.defaults)]
     required += [arg.arg for arg, default in zip(args.kwonlyargs, args.kw_defaults, strict=True) if default is None]
     parameters = (*positional, *(arg.arg for arg in args.kwonlyargs))
-    return Function(name, path, match[2], parameters, tuple(required), _framework(module))
+    if not timed and not _is_written_in_torch(definition, module):
+        framework = "cupy"
+    return Function(name, path, match[2], parameters, tuple(required), framework)
+
+
+def _is_written_in_torch(function: ast.FunctionDef, module: ast.Module) -> bool:
+    """Whether a reference or a fill takes tensors. One that is written in NumPy may stand in a file with PyTorch."""
+    packages: dict[str, str] = {}
+    for node in ast.walk(module):
+        if isinstance(node, ast.Import):
+            packages |= {(each.asname or each.name).partition(".")[0]: each.name for each in node.names}
+        elif isinstance(node, ast.ImportFrom):
+            packages |= {each.asname or each.name: node.module or "" for each in node.names}
+    words = {getattr(node, key, None) for node in ast.walk(function) for key in ("id", "attr", "arg")}
+    used = {package.partition(".")[0] for word, package in packages.items() if word in words}
+    if words & {"xp", "rng", "from_numpy", "astype"}:
+        return False
+    return "torch" in used or (_framework(module) == "torch" and used.isdisjoint({"numpy", "scipy"}))
 
 
 def _framework(module: ast.Module) -> str:
@@ -188,7 +206,7 @@ def _fill(tree: Tree) -> FillSpec:
     if value.endswith(".npy"):
         return FillSpec("file", source=_file(value))
     if ".py:" in value:
-        return FillSpec("function", source=_function(value))
+        return FillSpec("function", source=_function(value, timed=False))
     return FillSpec("constant", (expression(value),))
 
 
@@ -196,7 +214,7 @@ def _reference(tree: Tree) -> Expression | Function | Text:
     """An array expression, a Python function, or the name of a kernel."""
     if isinstance(tree, dict):
         return text(_keys(tree, ("kernel",)).get("kernel"))
-    return _function(tree) if ".py:" in text(tree) else expression(text(tree), arrays=True)
+    return _function(tree, timed=False) if ".py:" in text(tree) else expression(text(tree), arrays=True)
 
 
 @dataclass(frozen=True)

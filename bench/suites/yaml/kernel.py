@@ -8,7 +8,7 @@ from functools import cached_property
 
 from bench.errors import SuiteError, suggest
 from bench.model import dtypes
-from bench.model.array import Array, Fill, Role
+from bench.model.array import Array, Fill, Role, row_major, stated_strides
 from bench.model.expressions import MAX_BITS, Expression, expression
 from bench.model.point import Cache, Point, Timing
 from bench.model.problem import Expectation, Formula, OtherKernel, Tolerance
@@ -18,7 +18,7 @@ from bench.model.work import Call, Function, Work
 from bench.suites.yaml import launches
 from bench.suites.yaml.fields import FILLS, FillSpec, choose
 from bench.suites.yaml.names import names_in, reachable
-from bench.suites.yaml.schema import SuiteSpec
+from bench.suites.yaml.schema import ArraySpec, SuiteSpec
 from bench.suites.yaml.scope import Scope, tidy
 from bench.suites.yaml.tree import split_commas
 
@@ -34,6 +34,17 @@ def _count(claim: Expression, scope: Scope) -> int:
     if not 0 <= (count := scope.number(claim)) < 2**MAX_BITS:
         raise claim.text.error(f"'{claim.text}' is {count}, but cannot be negative or beyond 2^{MAX_BITS}.")
     return round(count)
+
+
+def _strides(name: Text, spec: ArraySpec, shape: tuple[int, ...], scope: Scope) -> tuple[int, ...] | None:
+    if spec.strides and spec.order:
+        raise name.error(f"'{name}' has both `strides` and `order`. Remove one.")
+    if spec.strides:
+        if len(spec.strides) != len(shape):
+            raise name.error(f"'{name}' has {len(shape)} axes and {len(spec.strides)} `strides`. Give one for each.")
+        return stated_strides(shape, tuple(scope.size(stride, least=0) for stride in spec.strides))
+    columns = spec.order == "column" and len(shape) > 1
+    return stated_strides(shape, (*row_major(shape)[:-2], 1, shape[-2])) if columns else None
 
 
 class KernelPlan:
@@ -186,7 +197,14 @@ class KernelPlan:
                 written = str(scope.get(spec.dtype, spec.dtype)) if spec.dtype in scope else spec.dtype
                 dtype = dtypes.BY_NAME[choose(spec.dtype.like(written.lower()), dtypes.BY_NAME, "dtype")]
                 shape = tuple(scope.size(extent) for extent in spec.shape)
-                arrays.append(Array(name, shape, dtype, self._fill(name, spec.fill, dtype, scope), spec.memory))
+                fill, offset = self._fill(name, spec.fill, dtype, scope), spec.offset and scope.size(spec.offset, 0)
+                arrays.append(
+                    Array(name, shape, dtype, fill, spec.memory, _strides(name, spec, shape, scope), offset or 0)
+                )
+                if name in self.outputs and arrays[-1].overlaps:
+                    raise name.error(f"the `strides` of '{name}' make its elements overlap, and it is an output.")
+                if offset and offset * dtype.bits % 8:
+                    raise name.error(f"the `offset` of '{name}' is {offset}, which is not a whole number of bytes.")
         return tuple(arrays)
 
     def _fill(self, name: Text, spec: FillSpec | None, dtype: dtypes.Dtype, scope: Scope) -> Fill:

@@ -36,6 +36,12 @@ class ArraySpec(Section):
     """Inferred from `expect` unless stated."""
     fill: f.Filling | None = None
     """zeros, ones, normal, arange, a number, {uniform: [lo, hi]}, {integers: [lo, hi]}, x.npy or file.py:function."""
+    order: Annotated[str, *f.one_of("order", "row", "column")] | None = None
+    """column stores each matrix, which is the last two axes, a column at a time."""
+    strides: f.Shape | None = None
+    """The step along each axis, in elements."""
+    offset: f.Scalar | None = None
+    """The elements from an aligned address to the first one."""
     shape: f.Shape
     """n, or [m, k]."""
     dtype: f.Name
