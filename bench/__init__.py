@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, overload
 
 from bench.errors import BenchError
+from bench.loading import stop_if_loading
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable, Sequence
 
     import pandas as pd
 
+    from bench.workflows.python_suite import Suite
     from bench.workflows.time_call import Timed
 
-__all__ = ["BenchError", "do_bench", "load", "run", "time"]
+__all__ = ["BenchError", "do_bench", "load", "run", "suite", "time"]
 
 
 def run(
@@ -31,6 +33,7 @@ def run(
     The options are those of `bench run`; each setting is written as for --set. A point that fails is a row with its
     status and reason. Bad input or an unusable machine raises BenchError. The worker is kept for the next call.
     """
+    stop_if_loading()
     from contextlib import ExitStack
 
     from bench.devices.choice import choose_targets
@@ -49,6 +52,20 @@ def run(
     table = joined_table(paths)
     table.attrs["path"] = str(paths[0])
     return table
+
+
+@overload
+def suite(set_up: Callable[..., Any], /, **options: Any) -> Suite: ...
+@overload
+def suite(**options: Any) -> Callable[[Callable[..., Any]], Suite]: ...
+def suite(set_up: Callable[..., Any] | None = None, /, **options: Any) -> Any:
+    """Mark the function that makes one problem's inputs, from the params that it names. It is never timed.
+
+    The options are a YAML suite's keys. The result has `reference` and `kernel` to mark further functions, and `run`.
+    """
+    from bench.workflows.python_suite import Suite
+
+    return Suite(set_up, options) if set_up else lambda function: Suite(function, options)
 
 
 def load(path: str | Path) -> pd.DataFrame:

@@ -12,7 +12,7 @@ import cupy
 from cupti import cupti
 from plain_launch import launcher, load, random_arrays
 
-from bench.engine.jobs import rotating
+from bench.engine.job import rotating
 from bench.model.point import Point
 from bench.model.records import Gpu
 from bench.model.work import Variant

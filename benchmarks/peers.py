@@ -2,8 +2,8 @@
 
     pip install '.[cu13,benchmarks]' && python benchmarks/peers.py
 
-It prints the tables of docs/peers.md, and takes about five minutes on an H100. With the argument `sweep`
-it only times the tuning sweep, and needs no CUPTI.
+It prints the tables of docs/peers.md, and takes about eight minutes on an H100. With the argument `sweep` it only
+times the CUDA tuning sweep, and with `python` only what stands beside Triton's tools. Neither needs CUPTI.
 """
 
 import json
@@ -13,12 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peer_timers import TIMERS, Reading, points
+from python_peers import PARTS
 from spaces import space_of
+from tables import table
 
 from bench.analysis.numbers import amount
 from bench.model.records import Run
@@ -45,12 +46,6 @@ def python(*arguments: str | Path, **environment: str) -> float:
     started = time.perf_counter()
     subprocess.run([sys.executable, *arguments], env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
     return time.perf_counter() - started
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
-    for row in (headings, ["---"] * len(headings), *rows):
-        print(f"| {' | '.join(row)} |")
-    print(flush=True)
 
 
 def read_timers(folder: Path) -> dict[str, list[list[Reading]]]:
@@ -135,6 +130,11 @@ def compare_picks(run: Run, picks: list[dict[str, int]], clock: "CuptiClock") ->
 
 
 def main() -> None:
+    if sys.argv[1:] in ([], ["python"]):
+        for part in PARTS:
+            subprocess.run([sys.executable, HERE / "python_peers.py", part], check=True)
+        if sys.argv[1:]:
+            return
     with tempfile.TemporaryDirectory() as scratch:
         if sys.argv[1:] == ["sweep"]:
             time_sweeps(Path(scratch))

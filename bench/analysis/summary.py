@@ -11,6 +11,7 @@ from bench.model.status import FAILURES
 
 # The methods that do not read high.
 TRUE_METHODS = (None, "graph", "graph" + FLUSHED, "stream")
+COUNTED = {"flops": "FLOP from the reference", "bytes": "bytes from the arrays"}
 BOUNDS = {
     "launch": "bound by its launch",
     "latency": "bound by latency, with too little parallelism",
@@ -50,6 +51,8 @@ def cautions(analysis: Analysis) -> list[str]:
         notes.append(
             f"{throttled} of the points ran throttled, down to {lowest:.0f} of {run.gpu.sm_clock_mhz:.0f} MHz."
         )
+    if counted := [what for name, what in COUNTED.items() if any(name in result.counted for result in run.results)]:
+        notes.append(f"Counted, where the suite states none: {' and '.join(counted)}.")
     methods = Counter(result.method for result in run.results if result.method not in TRUE_METHODS)
     notes += [
         f"{count} of the points had to be timed as '{method}', which reads high." for method, count in methods.items()

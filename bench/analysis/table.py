@@ -40,6 +40,7 @@ TRAILING = {
     "tail_free_blocks": "Int64",
     "trace_disturbance_pct": "float64",
     "checked_on": "string",
+    "counted": "string",
 }
 
 
@@ -145,6 +146,7 @@ class Analysis:
             "floor_us": floor and floor.time_us,
             "bound": bound,
             "verified": result.ran_verified,
+            "counted": ", ".join(result.counted) or None,
             "checked_on": _checked_on(result, self.run.timed),
         }
         if result.launches:

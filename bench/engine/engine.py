@@ -7,18 +7,21 @@ from functools import partial
 
 from bench.compiler.binary import Binaries
 from bench.devices.interface import CannotEmulateError, Device
-from bench.engine.jobs import Job, job_for
-from bench.engine.memory import Allocations, Buffers, exact_copies, guarded, replicate
+from bench.engine.compiling_ahead import CompilingAhead
+from bench.engine.job import Job
+from bench.engine.jobs import job_for
+from bench.engine.memory import Allocations, Buffers, exact_copies, guarded, restore
 from bench.engine.nvtx_ranges import nvtx_range, point_name
 from bench.engine.prepared import Prepared
 from bench.engine.python.functions import describe
 from bench.engine.python.namespaces import namespaces
 from bench.engine.recheck import measure_and_recheck
+from bench.engine.set_up.set_ups import SetUps
 from bench.engine.task import Mode, Outcome, Task
 from bench.engine.timing.sampler import Sampler
 from bench.engine.timing.stopwatch import Stopwatch
 from bench.engine.timing.timeline import record_timeline
-from bench.engine.two_sides import BASE, TwoSides
+from bench.engine.two_sides import BASE, NEW, TwoSides
 from bench.engine.verify.verifier import Running, Verifier
 from bench.errors import BenchError, SuiteError
 from bench.model.point import Point
@@ -27,6 +30,7 @@ from bench.model.status import PointError
 from bench.model.work import Call
 
 CUDNN_TF32 = "cuDNN ran it in TF32, as PyTorch lets it by default, so its tolerance and its roof are those of TF32"
+TRITON_TF32 = "tl.dot has rounded fp32 to TF32. If that is meant, state the unit tf32; if not, input_precision='ieee'"
 OPERATORS = "both revisions register PyTorch operators, and a process can hold only one of each name"
 
 
@@ -36,6 +40,8 @@ class Engine:
         self._running = running
         self._verifier = Verifier(device, running)
         self._allocations = Allocations(device)
+        self._ahead = CompilingAhead(device, self._verifier, running)
+        self._set_ups = SetUps(device, self._verifier, running, self._ahead)
         self._sampler = Sampler(device.gpu.sm_clock_mhz)
 
     def run(self, task: Task) -> Outcome:
@@ -58,7 +64,7 @@ class Engine:
                     with suppress(MemoryError):
                         if task.base:
                             return self._attempt_both(task, task.base)
-                        return self._attempt(point, task.binaries, task.mode)
+                        return self._attempt(task)
                     self.release()
             return Outcome("skipped", self._shortage(point))
         except SuiteError as error:
@@ -98,8 +104,7 @@ class Engine:
         device = self._device
         assert device.timer
         working = {name: guarded(device, buffer.array, "device") for name, buffer in originals.items()}
-        for name, buffer in working.items():
-            replicate(device, buffer, originals[name].data())
+        restore(device, working, originals)
         job.once(working)
         with closing(Stopwatch(device, device.timer, Allocations(device), point, job, originals, working)) as stopwatch:
             return stopwatch.measure(self._sampler)
@@ -112,15 +117,19 @@ class Engine:
 
     def release(self, keeping: Point | None = None) -> None:
         """Free the arrays and references that are kept for later points, but for those of one."""
+        if not self._set_ups.holds(keeping):
+            self._set_ups.release()
         self._verifier.keep_only(keeping)
         self._allocations.keep_only(keeping.arrays if keeping else ())
 
-    def _attempt(self, point: Point, binaries: Binaries, mode: Mode) -> Outcome:
-        device, outcome = self._device, Outcome("untimed")
+    def _attempt(self, task: Task) -> Outcome:
+        point, binaries, mode, outcome = task.point, task.binaries, task.mode, Outcome("untimed")
         try:
+            point = self._with_arrays(point, task)
+            outcome = replace(outcome, counts=self._set_ups.counts(point))
             if mode != "plan":
-                self._set_up(point, binaries)
-            job = job_for(device, point.work, point.arrays, point.outputs, binaries)
+                self._begin(point, binaries)
+            job = job_for(self._device, point.work, point.arrays, point.outputs, binaries)
             outcome = replace(outcome, launches=job.geometries)
             if mode == "plan":
                 return outcome
@@ -129,28 +138,46 @@ class Engine:
                 if mode == "sanitize":
                     self._launch_on_exact_arrays(point, job)
                     return outcome
-                return self._finish(self.prepare(point, job, binaries, mode != "debug"), binaries, mode)
+                self._ahead.before(point, () if point.set_up else task.upcoming)
+                finished = self._finish(self.prepare(point, job, binaries, mode != "debug"), binaries, mode)
+                return replace(finished, counts=outcome.counts)
         except (CannotEmulateError, PointError) as error:
-            return replace(self._stopped_by(error), launches=outcome.launches)
+            return replace(self._stopped_by(error), launches=outcome.launches, counts=outcome.counts)
+
+    def _with_arrays(self, point: Point, task: Task) -> Point:
+        if not point.set_up:
+            return point
+        if not self._set_ups.holds(point):
+            self.release()
+            self._device.trim(everything=True)
+        return self._set_ups.resolved(point, task.binaries, task.mode != "plan", task.upcoming)
 
     def _attempt_both(self, task: Task, base: Point) -> Outcome:
-        point, binaries, sides = task.point, task.binaries, TwoSides(self.active, self._running)
-        arrays = tuple(dict.fromkeys((*point.arrays, *base.arrays)))
+        binaries, sides, points = task.binaries, TwoSides(self.active, self._running), []
         try:
-            self._set_up(replace(point, arrays=arrays, roles=base.roles | point.roles), binaries)
-            return sides.run(
-                (point, base),
+            for sides.current, each in enumerate((task.point, base)):
+                points.append(self._with_arrays(each, task))
+            point, base = points
+            arrays, counts = (
+                tuple(dict.fromkeys((*point.arrays, *base.arrays))),
+                list(map(self._set_ups.counts, points)),
+            )
+            sides.current = NEW
+            self._begin(replace(point, arrays=arrays, roles=base.roles | point.roles), binaries)
+            both = sides.run(
+                points,
                 lambda each: job_for(self._device, each.work, each.arrays, each.outputs, binaries),
                 partial(self.prepare, binaries=binaries),
                 task.floor,
             )
+            return replace(both, counts=counts[NEW], base=both.base and replace(both.base, counts=counts[BASE]))
         except (CannotEmulateError, PointError) as error:
             outcome = self._stopped_by(error)
             return (
                 replace(outcome, base=outcome) if sides.current == BASE and isinstance(error, PointError) else outcome
             )
 
-    def _set_up(self, point: Point, binaries: Binaries) -> None:
+    def _begin(self, point: Point, binaries: Binaries) -> None:
         self._make_room(point)
         self._device.allow(point.timing.timeout)
         for binary in binaries.values():
@@ -181,8 +208,7 @@ class Engine:
         device, point = self._device, prepared.point
         originals, working = self._verifier.originals(point.arrays), self._verifier.working(point.arrays)
         with device.active(), self._running(""):
-            for name, buffer in working.items():
-                replicate(device, buffer, originals[name].data())
+            restore(device, working, originals)
             if device.timer and point.timing.cache == "cold":
                 device.timer.evict()
             with nvtx_range("measure"):
@@ -207,6 +233,8 @@ class Engine:
         try:
             self._verifier.verify(point, job, binaries, thorough)
         except PointError as error:
+            if error.status == "wrong_result" and point.unit == "fp32" and job.uses_tf32():
+                raise PointError(error.status, f"{error.reason}. {TRITON_TF32}") from None
             with_torch = isinstance(point.work, Call) and point.work.function.framework == "torch"
             if error.status != "wrong_result" or point.unit != "fp32" or not with_torch or self._device.emulated:
                 raise

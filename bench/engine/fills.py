@@ -1,6 +1,5 @@
 """Seeded inputs, and the guard bands around them."""
 
-import hashlib
 import math
 from pathlib import Path
 from typing import Any
@@ -12,6 +11,8 @@ from bench.devices.interface import Device, NDArray
 from bench.engine.elements import numpy_dtype, values_of
 from bench.engine.memory import GUARD_BYTES, Buffer, chunks, guarded
 from bench.engine.python import functions
+from bench.engine.python.generators import seed_of
+from bench.engine.set_up.instance import instances
 from bench.model.array import Array, Fill
 from bench.model.work import Call
 
@@ -24,10 +25,6 @@ GUARD_PERIOD_BYTES = 2**15
 LARGEST_GUARD_CODE = 0x40
 
 
-def seed_of(*parts: object) -> int:
-    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8])
-
-
 def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
     buffer = guarded(device, array, "device")
     draw(device, buffer, answers, again=False)
@@ -38,7 +35,9 @@ def filled(device: Device, array: Array, answers: dict[Call, Any]) -> Buffer:
 def draw(device: Device, buffer: Buffer, answers: dict[Call, Any], again: bool) -> None:
     """Fill a buffer; `again`, from other seeds. `answers` keeps the results of functions that fill several arrays."""
     array, seed = buffer.array, ("again",) if again else ()
-    if array.fill.source:
+    if isinstance(source := array.fill.source, Call) and source.function.member:
+        device.copy(buffer.data(), instances.drawn(device, array.name, source, answers, again))
+    elif array.fill.source:
         buffer.write(_given(device, array, array.fill.source, answers, seed))
     elif array.fill.kind == "zeros" and array.plain:
         buffer.data().fill(0)
@@ -122,7 +121,7 @@ def _write_guards(device: Device, buffer: Buffer) -> None:
     period = xp.asarray(pattern)
     for band in buffer.guards:
         device.replicate(band, period, GUARD_PERIOD_BYTES, GUARD_BYTES // GUARD_PERIOD_BYTES)
-    if array.span_bytes > array.nbytes:
+    if array.span_bytes > array.nbytes and not array.held:
         values = values.copy()
         buffer.data()[:] = xp.tile(period, array.span_bytes // period.size + 1)[: array.span_bytes]
         buffer.write(values)

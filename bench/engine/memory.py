@@ -141,6 +141,11 @@ def replicate(device: Device, target: Buffer, source: NDArray) -> None:
     device.replicate(target.raw[target.offset :], source, target.stride, target.copies)
 
 
+def restore(device: Device, buffers: Buffers, originals: Buffers) -> None:
+    for name, buffer in buffers.items():
+        replicate(device, buffer, originals[name].data())
+
+
 class Allocations:
     """The allocations that points are timed on, kept for as long as points use the same arrays."""
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from bench.engine.jobs import Job
+from bench.engine.job import Job
 from bench.engine.task import Outcome
 from bench.engine.timing.stopwatch import Stopwatch
 from bench.engine.verify.trials import Trials

@@ -9,11 +9,14 @@ from bench.compiler.sources import Stamp
 from bench.model.point import Point
 from bench.model.records import Geometry, Measurement, Timeline, Value
 from bench.model.status import Status
+from bench.model.work import Values
 
 # plan: only see how the point would be launched. run: verify it, and time it if the device can.
 # verify: only the first of those. trace: as run, with binaries that stamp their blocks, and read the stamps.
 # debug: launch it once, and verify that launch. sanitize: launch it once on arrays with no room around them.
 Mode = Literal["plan", "run", "verify", "trace", "debug", "sanitize"]
+# In the reason of a failure that may be a later point's.
+LOOKING_AHEAD = "while the points after it were being compiled"
 
 
 @dataclass(frozen=True)
@@ -42,7 +45,10 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Task:
-    """With a `base`, the two are timed in turns until a change of `floor` is clear. Either may be from a checkout."""
+    """With a `base`, the two are timed in turns until a change of `floor` is clear. Either may be from a checkout.
+
+    `upcoming` has the params of later points that call the same function on the same inputs.
+    """
 
     suite: str
     point: Point
@@ -51,6 +57,28 @@ class Task:
     checkouts: tuple[Checkout, ...] = ()
     base: Point | None = None
     floor: float = 0
+    upcoming: tuple[Values, ...] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    """What a Python suite's file holds. `variable` chooses among its suites."""
+
+    path: Path
+    variable: str | None
+    checkouts: tuple[Checkout, ...] = ()
+
+
+@dataclass(frozen=True)
+class Counts:
+    """What is known of a Python suite's point only once its inputs have been made. The fields are a Result's."""
+
+    flops: int | None
+    bytes: int
+    footprint_bytes: int
+    unit: str | None
+    counted: tuple[str, ...]
+    inputs_hash: str
 
 
 @dataclass(frozen=True)
@@ -71,6 +99,7 @@ class Outcome:
     unit: str | None = None
     base: "Outcome | None" = None
     rounds: int = 0
+    counts: Counts | None = None
 
 
 @dataclass(frozen=True)

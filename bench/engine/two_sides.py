@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
-from bench.engine.jobs import Job
+from bench.engine.job import Job
 from bench.engine.prepared import Prepared
 from bench.engine.recheck import recheck
 from bench.engine.task import Outcome

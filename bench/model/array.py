@@ -12,6 +12,8 @@ from bench.model.work import Call
 
 Role = Literal["in", "out", "inout", "scratch"]
 Memory = Literal["device", "pinned", "pageable"]
+# How often an array of each role crosses the memory bus.
+TRANSFERS: dict[Role | None, int] = {"in": 1, "out": 1, "inout": 2, "scratch": 0, None: 1}
 
 
 def row_major(shape: tuple[int, ...]) -> tuple[int, ...]:
@@ -26,7 +28,10 @@ def stated_strides(shape: tuple[int, ...], strides: tuple[int, ...]) -> tuple[in
 
 @dataclass(frozen=True)
 class Fill:
-    """An array's first values. `values` is a constant or a range, and `source` a .npy file or a function."""
+    """An array's first values. `values` is a constant or a range, and `source` a .npy file or a function.
+
+    With both, the function draws its values freely from that range.
+    """
 
     kind: str = "default"
     values: tuple[int | float, ...] = ()
@@ -35,7 +40,10 @@ class Fill:
 
 @dataclass(frozen=True)
 class Array:
-    """`strides` and `offset` count elements. No strides means row-major; the offset is from an aligned address."""
+    """`strides` and `offset` count elements. No strides means row-major; the offset is from an aligned address.
+
+    A `held` array is one that a callable keeps for itself, and to which it cannot be given a copy.
+    """
 
     name: Text
     shape: tuple[int, ...]
@@ -44,6 +52,7 @@ class Array:
     memory: Memory = "device"
     strides: tuple[int, ...] | None = None
     offset: int = 0
+    held: bool = False
 
     def __hash__(self) -> int:
         """Arrays are looked up dozens of times a point, and these two nearly always tell them apart."""

@@ -7,7 +7,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
 
@@ -152,6 +152,25 @@ class Expression:
         return tree.id if isinstance(tree := self.tree, ast.Name) else None
 
 
+class ComputedText(Text):
+    """Stands for a Python function of the params, where YAML has an expression."""
+
+    function: Callable[[Mapping[str, Value]], Value]
+
+    @classmethod
+    def of(cls, text: Text, function: Callable[[Mapping[str, Value]], Value]) -> "ComputedText":
+        computed = cls(text, text.origin, text.folder)
+        computed.function = function
+        return computed
+
+
+@dataclass(frozen=True)
+class Computed(Expression):
+    """Its text reads as a call of its function."""
+
+    function: Callable[[Mapping[str, Value]], Value] = field(repr=False)
+
+
 def _misspelling(text: str) -> str | None:
     bare = re.sub(_QUOTED, "''", text)
     if match := re.search(r"(?<![\w.])(?<![eE][-+])0\d+(?![\w.])", bare):
@@ -173,6 +192,8 @@ def _misspelling(text: str) -> str | None:
 
 def expression(text: Text, arrays: bool = False) -> Expression:
     """Parse `text`, and refuse whatever is not in the language. `arrays` allows what only `expect` may hold."""
+    if isinstance(text, ComputedText):
+        return Computed(text, text.function)
     if len(text) > MAX_CHARACTERS:
         raise text.error(f"an expression may be {MAX_CHARACTERS} characters long at most.")
     if problem := _misspelling(text):
@@ -208,6 +229,11 @@ def run(evaluator: EvalWithCompoundTypes, expr: Expression) -> Any:
 def evaluate(expr: Expression, values: Mapping[str, Value]) -> Value:
     """The value of a scalar expression. `values` holds every name in it."""
     tree, names = _parse(expr.text)
+    if isinstance(expr, Computed):
+        try:
+            return expr.function({name: values[name] for name in names})
+        except Exception as error:
+            raise expr.text.error(f"cannot evaluate '{expr.text}': {type(error).__name__}: {error}.") from None
     return values[tree.id] if isinstance(tree, ast.Name) else _evaluate(expr, *[values[name] for name in names])
 
 

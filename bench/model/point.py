@@ -10,6 +10,7 @@ from typing import Literal, get_args
 from bench.model.array import Array, Role
 from bench.model.problem import Expectation, OtherKernel, Problem, Tolerance
 from bench.model.records import Value
+from bench.model.text import Text
 from bench.model.work import Call, Variant, Work
 
 Cache = Literal["cold", "warm"]
@@ -29,6 +30,16 @@ class Timing:
     repeats: int | None = None
 
 
+@dataclass(frozen=True)
+class SetUp:
+    """The function that makes a point's inputs, in a Python suite; and what is stated of them beforehand."""
+
+    call: Call
+    reference: Call | None
+    roles: tuple[tuple[Text, Role], ...]
+    bytes_stated: bool
+
+
 def point_id(key: str) -> str:
     """Short enough for a command line and an NVTX range."""
     return hashlib.sha256(key.encode()).hexdigest()[:10]
@@ -40,6 +51,7 @@ class Point:
 
     `axis_values` are those that its space made it from, as they were written.
     With a `fault`, the suite has a mistake at these values, and the point has only its name.
+    With a `set_up`, it has no arrays until the engine has run that. `counted` then names the counts that it has added.
     """
 
     kernel: str
@@ -56,6 +68,8 @@ class Point:
     timing: Timing = Timing()
     axis_values: Mapping[str, str] = field(default_factory=dict, compare=False)
     fault: str | None = None
+    set_up: SetUp | None = None
+    counted: tuple[str, ...] = ()
 
     @property
     def id(self) -> str:
@@ -96,8 +110,9 @@ class Point:
 
     @property
     def calls(self) -> list[Call]:
-        """Every Python function that it runs: as its kernel, a reference or a fill."""
+        """Every Python function that it runs: as its kernel, a reference, a fill or its set-up."""
         parts: list[object] = [self.work, *(each.reference for each in self.expectations)]
+        parts += [self.set_up.call, self.set_up.reference] if self.set_up else []
         parts += [other.work for other in self.reference_kernels]
         return [part for part in (*parts, *self._fill_sources) if isinstance(part, Call)]
 

@@ -22,6 +22,8 @@ Dim3 = tuple[Size, Size, Size]
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
 DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
 LINK_CEILINGS = ("host_to_device", "device_to_host")
+# The compiler that a Triton kernel's resources name.
+TRITON = "triton"
 # Added to a method where L2 was emptied before every launch, since the work touches what has no copies.
 FLUSHED = ", flushed"
 # Added to a method where no gate was long enough to keep the host out of the samples.
@@ -171,6 +173,7 @@ class Result(Measurement):
 
     `input_files` and `code_files` hold digests of what its Python functions read beyond the files that the suite
     names: its fills, and all the rest. Paths start from the suite's folder.
+    In a Python suite, `inputs_hash` covers the inputs' shapes and types, and `counted` names the counts not stated.
     """
 
     type: Literal["point"] = "point"
@@ -193,9 +196,12 @@ class Result(Measurement):
     input_files: dict[str, str] | None = None
     code_files: dict[str, str] | None = None
     segment: int = 0
+    inputs_hash: str | None = None
+    counted: tuple[str, ...] = ()
 
     def same_problem(self, other: "Result") -> bool:
-        return self.problem_hash == other.problem_hash and _agree(self.input_files, other.input_files)
+        same_inputs = len({self.inputs_hash, other.inputs_hash} - {None}) < 2
+        return self.problem_hash == other.problem_hash and same_inputs and _agree(self.input_files, other.input_files)
 
     def same_code(self, other: "Result") -> bool:
         return self.code_hash == other.code_hash and _agree(self.code_files, other.code_files)

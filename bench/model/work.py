@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from bench.model.expressions import Expression
 from bench.model.records import Value
@@ -30,6 +31,14 @@ Struct = tuple[tuple[str, Argument], ...]
 
 
 @dataclass(frozen=True)
+class Member:
+    """Of the Python suite that its file holds as `variable`. A suite that runs where it was defined is given itself."""
+
+    variable: str
+    suite: Any = None
+
+
+@dataclass(frozen=True)
 class Function:
     """A user's Python function. `required` lists the parameters that have no default; `framework` names its arrays."""
 
@@ -39,15 +48,40 @@ class Function:
     parameters: tuple[str, ...]
     required: tuple[str, ...]
     framework: str
+    member: Member | None = None
+
+    @property
+    def home(self) -> Path | None:
+        """The file to import for it, unless it is of this process."""
+        return None if self.member and self.member.suite else self.path
+
+
+class FunctionText(Text):
+    """Stands for a function where YAML has file.py:function."""
+
+    function: Function
+
+    @classmethod
+    def of(cls, function: Function) -> "FunctionText":
+        text = cls(function.text, function.text.origin, function.text.folder)
+        text.function = function
+        return text
 
 
 @dataclass(frozen=True)
 class Call:
-    """A function with the arrays and the params that it names."""
+    """A function with the arrays and the params that it names.
+
+    In a Python suite, `arrays` are inputs from the `set_up`. `returns` has an array's name for each value that it
+    returns, and `in_place` the array that answers for each that a reference writes.
+    """
 
     function: Function
     arrays: tuple[str, ...]
     values: Values
+    set_up: "Call | None" = None
+    returns: tuple[str, ...] = ()
+    in_place: tuple[tuple[str, str], ...] = ()
 
 
 @dataclass(frozen=True)

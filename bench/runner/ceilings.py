@@ -48,7 +48,7 @@ PROBE_FILES = ("suites/ceiling_*", "kernels/*_probe/*.*", "kernels/*.cuh", "kern
 ALWAYS_NEEDED = ("launch", *DRAM_CEILINGS, "l2", "shared")
 
 
-def needed_by(points: Sequence[Point]) -> set[str]:
+def needed_by(points: Sequence[Point | Result]) -> set[str]:
     link = LINK_CEILINGS if any(point.host_bytes for point in points) else ()
     return {*ALWAYS_NEEDED, *link, *(point.unit for point in points if point.unit and point.flops)}
 

@@ -36,8 +36,12 @@ class DryRun:
 
     def judge(self, point: Point, stand_ins: Sequence[Point]) -> Outcome:
         planned = self._attempt(point, "plan")
-        if planned.status != "untimed":
+        if planned.status != "untimed" or planned.reason:
             return planned
+        if (counts := planned.counts) and not _within(
+            counts.flops, counts.footprint_bytes, CHECKED_SHARE if stand_ins[1:] else 1
+        ):
+            stand_ins = [each for each in stand_ins if each is not point]
         if len(stand_ins) > 1 and stand_ins[-1] is point and _threads(planned) > CHECKED_THREADS:
             stand_ins = stand_ins[:-1]
         passed, reason = {}, None if stand_ins else TOO_LARGE
@@ -57,7 +61,11 @@ class DryRun:
 
 
 def _small(point: Point, share: float = 1) -> bool:
-    return (point.flops or 0) <= share * MAX_FLOPS and point.footprint_bytes <= share * MAX_FOOTPRINT_BYTES
+    return _within(point.flops, point.footprint_bytes, share)
+
+
+def _within(flops: int | None, footprint_bytes: int, share: float) -> bool:
+    return (flops or 0) <= share * MAX_FLOPS and footprint_bytes <= share * MAX_FOOTPRINT_BYTES
 
 
 def _threads(planned: Outcome) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from typing import Protocol
 
 from bench.devices.choice import Target
-from bench.engine.task import FileRead, Outcome, Task
+from bench.engine.task import FileRead, Outcome, Question, Task
 from bench.model.records import Conditions
 
 
@@ -24,6 +24,9 @@ class Executor(Protocol):
 
     def restart(self) -> None:
         """Run the next task in a new process, where there is one to be had."""
+
+    def describe(self, question: Question) -> bytes:
+        """Import a Python suite's file, and give its Description, pickled. Raises SuiteError."""
 
     def run(self, task: Task, then: Task | None = None) -> Outcome:
         """`then` is the task that will be asked for next. It may start at once, so that the GPU does not wait."""

@@ -1,6 +1,7 @@
 """What says whether a stored point is still the same point: two hashes, and the files that its Python code read."""
 
 import os
+import uuid
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,18 +27,22 @@ class Identity:
     def __init__(self, sources: Sources, folder: Path) -> None:
         self._sources = sources
         self._folder = folder
+        self._this_run = uuid.uuid4().hex
         self._packages: dict[str, str] = {}
 
     def problem_hash(self, point: Point) -> str:
         """What is being asked. Times under different problem hashes cannot be compared."""
         arrays = [self._array(array) for array in point.problem.arrays if point.roles[array.name] != "scratch"]
-        return digest(sorted(arrays), point.timing.launch, float(point.timing.sustain))[:DIGITS]
+        given = point.set_up.call.values if point.set_up else sorted(arrays)
+        return digest(given, point.timing.launch, float(point.timing.sustain))[:DIGITS]
 
     def code_hash(self, point: Point, built: Binaries | str, stand_ins: Sequence[Point]) -> str:
         """All else that could change the point's record. `built` is its binaries, or why there are none."""
         if isinstance(built, str):
             return digest(built, [self._sources.digest(variant.source) for variant in point.variants])[:DIGITS]
         checks = [(str(each.output.expression.text), self._code(each.reference, built)) for each in point.expectations]
+        if set_up := point.set_up:
+            checks += [(repr(set_up.roles), self._call(call)) for call in (set_up.call, set_up.reference) if call]
         scratch = [self._array(array) for array in point.arrays if point.roles[array.name] == "scratch"]
         claims = point.roles, point.tolerance, point.unit, point.flops, point.bytes, point.timing
         return digest(self._code(point.work, built), checks, scratch, claims, [p.key for p in stand_ins])[:DIGITS]
@@ -80,7 +85,9 @@ class Identity:
 
     def _call(self, call: Call) -> object:
         function = call.function
-        return digest([self._sources.read(function.path)]), function.name, function.framework, call.values
+        # What a function of this process depends on is not known, so no other run has the same code.
+        source = digest([self._sources.read(function.path)]) if function.home else self._this_run
+        return source, function.name, function.framework, call.values
 
     def _code(self, part: Work | Formula | OtherKernel, binaries: Binaries) -> object:
         match part:

@@ -64,7 +64,7 @@ class Recording:
                     raise SuiteError(result.reason)
                 if conditions:
                     self._writer.append(replace(result, segment=self._segments.index(conditions)))
-                needed |= needed_by([finished.point])
+                needed |= needed_by([finished.point, result])
                 yield finished
         self._untried = False
         self._add_ceilings(needed - needed_by(first), [])

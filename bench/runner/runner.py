@@ -14,11 +14,13 @@ from bench.model.point import Point
 from bench.model.records import Conditions, Measurement, Result
 from bench.model.space import Space, by_problem
 from bench.model.status import PointError, Status
+from bench.model.work import Values
 from bench.runner.builds import Builds
 from bench.runner.dry_run import DryRun, stand_ins_for
 from bench.runner.executor import Executor
 from bench.runner.identity import Identity
 from bench.runner.sharing import share
+from bench.runner.upcoming import Upcoming
 
 # How many points are made and compiled before their turn.
 LOOK_AHEAD = 128
@@ -43,6 +45,7 @@ class Queued:
     point: Point
     stand_ins: Sequence[Point]
     unmeasured: Result | None = None
+    upcoming: tuple[Values, ...] | None = None
 
 
 class Runner:
@@ -98,14 +101,25 @@ class Runner:
     def _results_on(
         self, space: Space, identity: Identity, stored: Stored, executor: Executor, points: Iterable[Point]
     ) -> Iterator[Finished]:
+        calls = Upcoming()
+
+        def upcoming(queued: Queued) -> tuple[Values, ...]:
+            if queued.upcoming is None:
+                new = (each for each in waiting if calls.is_news(queued.point, each.point))
+                needed = (each.point for each in new if not stored(self._unmeasured(identity, each)))
+                queued.upcoming = calls.tell(queued.point, needed)
+            return queued.upcoming
+
         def next_task(queued: Queued | None) -> Task | None:
             ready = queued and not queued.point.fault and self.builds.succeeded(queued.point, "plan")
             if not queued or not ready or stored(self._unmeasured(identity, queued)):
                 return None
-            return Task(space.info.name, queued.point, self.binaries(queued.point, "run"), "run")
+            return Task(
+                space.info.name, queued.point, self.binaries(queued.point, "run"), "run", upcoming=upcoming(queued)
+            )
 
         dry_run = DryRun(partial(self.attempt, space, executor))
-        for queued, following in self._compiling_ahead(space, points, "plan", self.emulating):
+        for queued, waiting in self._compiling_ahead(space, points, "plan", self.emulating):
             point, unmeasured = queued.point, self._unmeasured(identity, queued)
             if result := stored(unmeasured):
                 yield Finished(point, result, None)
@@ -113,14 +127,19 @@ class Runner:
             if self.emulating:
                 outcome = dry_run.judge(point, queued.stand_ins)
             else:
-                outcome = self.attempt(space, executor, point, "run", next_task(following))
+                told = upcoming(queued)
+                outcome = self.attempt(
+                    space, executor, point, "run", next_task(waiting[0] if waiting else None), upcoming=told
+                )
+                if outcome.status in ("crashed", "timeout") and calls.blames_another(point, outcome):
+                    outcome = self.attempt(space, executor, point, "run")
             result = identity.with_files(_with_outcome(unmeasured, outcome), point, executor.reads)
             yield Finished(point, result, executor.conditions)
 
     def _compiling_ahead(
         self, space: Space, points: Iterable[Point], mode: Mode, dry: bool
-    ) -> Iterator[tuple[Queued, Queued | None]]:
-        """Each point and the one after it, while the builds of the next ones go on."""
+    ) -> Iterator[tuple[Queued, Sequence[Queued]]]:
+        """Each point and those after it, while the builds of the next ones go on."""
         waiting: deque[Queued] = deque()
         for point in points:
             try:
@@ -130,9 +149,9 @@ class Runner:
             self.builds.start([point], mode)
             self.builds.start(waiting[-1].stand_ins, "run")
             if len(waiting) > LOOK_AHEAD:
-                yield waiting.popleft(), waiting[0]
+                yield waiting.popleft(), waiting
         while waiting:
-            yield waiting.popleft(), waiting[0] if waiting else None
+            yield waiting.popleft(), waiting
 
     def attempt(
         self,
@@ -142,10 +161,12 @@ class Runner:
         mode: Mode,
         then: Task | None = None,
         checkouts: tuple[Checkout, ...] = (),
+        upcoming: tuple[Values, ...] = (),
     ) -> Outcome:
         """A fault in the point, or in building it, is its outcome."""
         try:
-            return executor.run(Task(space.info.name, point, self.binaries(point, mode), mode, checkouts), then)
+            task = Task(space.info.name, point, self.binaries(point, mode), mode, checkouts, upcoming=upcoming)
+            return executor.run(task, then)
         except PointError as error:
             return Outcome(error.status, error.reason)
 
@@ -168,7 +189,7 @@ class Runner:
             point,
             "skipped",
             flops=point.flops,
-            bytes=None if point.fault else point.bytes,
+            bytes=None if point.fault or (point.set_up and not point.set_up.bytes_stated) else point.bytes,
             footprint_bytes=point.footprint_bytes,
             host_bytes=point.host_bytes or None,
             unit=point.unit,
@@ -186,6 +207,7 @@ def named(point: Point, status: Status, **fields: Any) -> Result:
 
 
 def _with_outcome(result: Result, outcome: Outcome) -> Result:
+    result = replace(result, **vars(outcome.counts)) if outcome.counts else result
     return replace(
         result,
         status=outcome.status,

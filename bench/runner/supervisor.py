@@ -9,8 +9,8 @@ from typing import Self
 from bench.compiler.sources import stamp_of
 from bench.devices.choice import Target, driver_initialised
 from bench.devices.profilers import profiler
-from bench.engine.task import Outcome, Task
-from bench.errors import BenchError
+from bench.engine.task import Outcome, Question, Task
+from bench.errors import BenchError, SuiteError
 from bench.model.records import Conditions
 from bench.runner.worker.environment import worker_environment
 from bench.runner.worker.handle import EXIT_LIMIT_S, POLL_S, PREPARATION_LIMIT_S, Worker
@@ -47,8 +47,11 @@ class Supervisor:
         return self._conditions
 
     def refresh(self) -> None:
-        """Python cannot be relied on to load a module twice, so an edit takes a new worker."""
-        if changed := [read for read in self.reads if stamp_of(read.path) != read.stamp]:
+        """Python cannot be relied on to load a module twice, so an edit takes a new worker.
+
+        The worker itself sees to a folder that has other files.
+        """
+        if changed := [read for read in self.reads if stamp_of(read.path) != read.stamp and not read.path.is_dir()]:
             self.stop(gently=False)
             if any(read.package for read in changed):
                 self._stop_server()
@@ -109,6 +112,28 @@ class Supervisor:
         if outcome.status in ("crashed", "timeout"):
             self.stop(gently=outcome.status == "crashed")  # A CUDA context does not recover.
         return outcome
+
+    def describe(self, question: Question) -> bytes:
+        self.refresh()
+        # What an earlier file has registered may be in this one's way.
+        for last in (not self.reads, True):
+            worker = self._ready()
+            try:
+                worker.connection.send(question)
+                if isinstance(answer := worker.answer(PREPARATION_LIMIT_S), bytes):
+                    return answer
+                cause = f"it took over {PREPARATION_LIMIT_S} s"
+            except SuiteError:
+                if last:
+                    raise
+                cause = ""
+            except (EOFError, ConnectionError):
+                cause = worker.cause_of_death()
+            self.stop(gently=False)
+            self._conditions = None
+            if cause:
+                break
+        raise SuiteError(f"{question.path.name} cannot be loaded: {cause}.")
 
     def _finish_ahead(self) -> None:
         """The worker is already running a task that is no longer wanted."""

@@ -6,7 +6,7 @@ from dataclasses import replace
 from bench.compiler import tracing
 from bench.engine.task import Outcome
 from bench.model.point import Point
-from bench.model.records import Result, Trace
+from bench.model.records import TRITON, Result, Trace
 from bench.model.space import Space
 from bench.runner.runner import Runner
 
@@ -23,7 +23,7 @@ def trace_points(runner: Runner, space: Space, timed: Sequence[tuple[Point, Resu
 
 
 def _why_untraceable(result: Result) -> str | None:
-    if len(result.launches) != 1:
+    if len(result.launches) != 1 or result.launches[0].resources.compiler == TRITON:
         return "only a single CUDA launch can be traced"
     if result.launches[0].blocks > tracing.MAX_BLOCKS:
         return f"a grid of over {tracing.MAX_BLOCKS:,} blocks is not traced"

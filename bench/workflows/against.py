@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +17,8 @@ from bench.runner.progress import Observer, quietly
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
 from bench.runner.sides import own_path
-from bench.suites.yaml.load import Suite, load_suite
+from bench.suites.load import SuiteFile, suite_file
+from bench.suites.python.load import PythonFile
 from bench.workflows.run import load_suites, space_on
 
 
@@ -35,7 +37,7 @@ def compare_against(
 
 
 @contextmanager
-def suite_at(commit: str, repository: Repository, suite: Suite, executor: Executor) -> Iterator[Revision]:
+def suite_at(commit: str, repository: Repository, suite: SuiteFile, executor: Executor) -> Iterator[Revision]:
     """A suite as a commit has it, with today's --set options. Raises GitError if it has none that can be run."""
     with checked_out(repository, commit) as checkout:
         file, short = checkout.counterpart(suite.files[0]), short_commit(commit)
@@ -43,7 +45,9 @@ def suite_at(commit: str, repository: Repository, suite: Suite, executor: Execut
             name = file.relative_to(checkout.folder)
             raise GitError(f"{name} does not exist at {short}, so there is nothing to compare it with.")
         try:
-            space = space_on(executor, load_suite(file, suite.settings, partial(own_path, checkout)))
+            python = isinstance(suite, PythonFile) and replace(suite, path=file)
+            then = python or suite_file(file, suite.settings, partial(own_path, checkout))
+            space = space_on(executor, then, (checkout,))
         except BenchError as error:
             said = str(error).replace(f"{checkout.folder}/", "")
             raise GitError(f"the suite cannot be run at {short}: {said} {checkout.lacking_note}".rstrip()) from None

@@ -21,7 +21,7 @@ from bench.runner.progress import Observer, Progress
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
 from bench.store.reader import load_run
-from bench.suites.yaml.load import Suite
+from bench.suites.load import SuiteFile
 from bench.workflows.against import suite_at
 from bench.workflows.bisecting import Search, bisect
 from bench.workflows.run import space_on
@@ -30,7 +30,7 @@ from bench.workflows.run import space_on
 class Confirmation:
     """Adds its findings to the night's run file, so that a history gives the same verdicts whenever it is read."""
 
-    def __init__(self, suite: Suite, draft: Path, nights: History, executor: Executor, observe: Observer) -> None:
+    def __init__(self, suite: SuiteFile, draft: Path, nights: History, executor: Executor, observe: Observer) -> None:
         self._suite = suite
         self._draft = draft
         self._nights = nights

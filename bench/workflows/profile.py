@@ -29,7 +29,7 @@ def profile_suite(
     """The run file, whose times come from the pass with no profiler; and the tool's reports, where they are kept."""
     tools.find(tool)
     with Supervisor(target) as supervisor:
-        space = space_on(supervisor, *load_suites([suite], options))
+        space = space_on(supervisor, load_suites([suite], options)[0])
         with Runner(supervisor) as runner, recording(runner, space, options, observe) as opened:
             timed = [(each.point, each.result) for each in opened.sweep() if each.result.status == "ok"]
     path = opened.path

@@ -1,10 +1,12 @@
 """Running suites into run files, on GPUs or as a dry run."""
 
+import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from bench.devices.choice import Target
+from bench.engine.task import Checkout, Question
 from bench.errors import BenchError
 from bench.model.space import Space
 from bench.runner.executor import Executor
@@ -15,7 +17,8 @@ from bench.runner.runner import Runner
 from bench.runner.supervisor import supervising
 from bench.store.names import file_stem
 from bench.store.reader import load_run
-from bench.suites.yaml.load import Suite, load_suite
+from bench.suites.load import SuiteFile, suite_file
+from bench.suites.python.load import PythonFile, described_suite
 from bench.suites.yaml.space import YamlSpace
 
 
@@ -59,20 +62,27 @@ def run_on(
     return saved
 
 
-def load_suites(names: Sequence[str | Path], options: Options) -> list[Suite]:
+def load_suites(names: Sequence[str | Path], options: Options) -> list[SuiteFile]:
+    check_files(len(names), options)
+    settings = load_run(options.resume).suite.settings if options.resume and not options.settings else options.settings
+    return [suite_file(name, settings) for name in names]
+
+
+def check_files(suites: int, options: Options) -> None:
     out, resume = options.out, options.resume
     if out and resume:
         raise BenchError("--resume adds to its own file. Leave out --out.")
-    if len(names) > 1 and (out or resume):
+    if suites > 1 and (out or resume):
         raise BenchError("A run file holds one suite. With --out or --resume, name one.")
     if out and out.exists():
         raise BenchError(f"{out} exists, and no run overwrites another. Choose a new name, or add to it with --resume.")
-    settings = load_run(resume).suite.settings if resume and not options.settings else options.settings
-    return [load_suite(name, settings) for name in names]
 
 
-def space_on(executor: Executor, suite: Suite) -> Space:
-    """Waits for the device only if the suite asks about the card, so most mistakes are found while it opens."""
+def space_on(executor: Executor, suite: SuiteFile, checkouts: tuple[Checkout, ...] = ()) -> Space:
+    """A YAML suite waits for the device only if it asks about the card, so most mistakes are found while it opens."""
+    if isinstance(suite, PythonFile):
+        description = pickle.loads(executor.describe(Question(suite.path, suite.variable, checkouts)))
+        suite = described_suite(description, suite.settings)
     return YamlSpace(suite, lambda: executor.target.emulated or executor.conditions.gpu)
 
 

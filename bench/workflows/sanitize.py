@@ -16,7 +16,7 @@ from bench.runner.progress import Observer, Progress, quietly
 from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
 from bench.runner.worker.processes import Tool
-from bench.suites.yaml.load import load_suite
+from bench.suites.load import suite_file
 from bench.workflows.run import space_on
 
 # How much slower than usual a kernel may be under the sanitizer before it counts as hung.
@@ -38,7 +38,7 @@ class Sanitized:
 def sanitize_suite(
     name: str, tools: Sequence[str], target: Target, options: Options, observe: Observer = quietly
 ) -> Iterator[Sanitized]:
-    suite = load_suite(name, options.settings)
+    suite = suite_file(name, options.settings)
     for tool in tools:
         with tempfile.TemporaryDirectory() as scratch:
             log = Path(scratch, "log")

@@ -7,17 +7,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.devices.choice import choose_targets
+from bench.devices.choice import Target, choose_targets
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
 from bench.model.records import Dropped
 from bench.runner.options import Options
 from bench.runner.progress import Observer, Progress, quietly
+from bench.runner.supervisor import Supervisor
 from bench.store.names import run_name
 from bench.store.reader import load_run
 from bench.store.writer import new_header, open_run
+from bench.suites.python.load import PythonFile
 from bench.suites.yaml.space import YamlSpace
-from bench.workflows.run import load_suites, run_suites
+from bench.workflows.run import load_suites, run_suites, space_on
 
 POLL_S = 3
 
@@ -46,7 +48,12 @@ def run_on_slurm(
         raise BenchError("sbatch was not found. Run this on a cluster's login node.")
     (loaded,) = load_suites([suite], options)
     # Any card will do to find a bad suite before it has waited in a queue.
-    info = YamlSpace(loaded, lambda: named_gpu(DEFAULT_CARD)).info
+    card = named_gpu(DEFAULT_CARD)
+    if isinstance(loaded, PythonFile):
+        with Supervisor(Target(emulated=card)) as supervisor:
+            info = space_on(supervisor, loaded).info
+    else:
+        info = YamlSpace(loaded, lambda: card).info
     path = options.resume or options.out or Path("results", f"{run_name(new_header(info))}.jsonl")
     folder = path.with_name(f"{path.stem}-jobs").absolute()
     lost = _merge(path, sorted(folder.glob("*.jsonl")))  # Left by a bench that was killed while it waited.

@@ -59,9 +59,9 @@ def measure(
     tidy: Callable[[], object] = lambda: None,
 ) -> tuple[Measurement, Gpu]:
     """On the arguments' GPU, or else the current one. `tidy` frees what the calls have left with the caller."""
-    with needing_gpu() as cupy:
-        views = views_in([list(args), dict(kwargs)], cupy)
-    index = views[0].gpu if views else current_gpu()
+    with needing_gpu():
+        views = views_in([list(args), dict(kwargs)])
+    index = (views[0].gpu or 0) if views else current_gpu()
     device = guest_device(index)
     with _timing, kept_generators():
         job = FunctionJob(device, function, args, kwargs, [view for view in views if view.gpu == index])

@@ -116,3 +116,30 @@ def test_a_framework_that_is_itself_the_project_is_never_compared_with_itself(pr
         "incomparable",
         "triton is imported from the working tree, and cannot be loaded twice",
     )
+
+
+PYTHON_SUITE = """
+import bench, numpy as np, ops
+
+@bench.suite(sweep={"n": [64]}, flops=lambda n: ops.COST * n)
+def twice(n): return {"x": np.random.rand(n).astype("f4")}
+
+@twice.reference
+def plain(x): return 2 * x
+
+@twice.kernel
+def mine(x): return ops.run(x)
+"""
+
+
+def test_a_python_suite_is_each_revisions_own(project, against, worker):
+    project.commit({"s.py": PYTHON_SUITE, "ops.py": "COST = 1\ndef run(x): return x + x"})
+    project.write({"ops.py": "COST = 2\ndef run(x): return x * 2", "s.py": PYTHON_SUITE.replace("rand(n)", "randn(n)")})
+    against(executor=worker(), suite="s.py")
+    pairs = load_run(against.path).pairs.values()
+    assert [(pair.before.verified, pair.after.verified, pair.after.flops) for pair in pairs] == [(True, True, 128)] * 2
+    project.write({"ops.py": "COST = 2\ndef run(x): return x * 3"})
+    assert against(executor=worker(), suite="s.py").verdict["mine"] == "broken"
+    project.commit({})
+    project.write({"ops.py": "COST = 2\ndef run(x): return x * 2"})
+    assert FAILS_CHECK in against(executor=worker(), suite="s.py").reason["mine"]

@@ -8,6 +8,12 @@ from bench.hardware.occupancy import cdiv
 NOTABLE_TAIL_PCT = 10
 LOW_OCCUPANCY_PCT = 50
 MOST_SMS_PCT = 90
+# For each limit on occupancy.
+TRITON_REMEDIES = {
+    "registers": "Use smaller tiles, or more `num_warps` for the same tile.",
+    "shared memory": "Use fewer `num_stages`, or smaller tiles.",
+    **dict.fromkeys(("barriers", "blocks", "threads"), "Use more `num_warps`, on larger tiles."),
+}
 
 
 def idle_sms(point: Subject) -> Finding | None:
@@ -71,6 +77,7 @@ def low_occupancy(point: Subject) -> Finding | None:
             f"Use a block that divides {point.gpu.threads_per_sm}.",
         ),
     }[row["occupancy_limit"]]
+    remedy = TRITON_REMEDIES[row["occupancy_limit"]] if point.in_triton else remedy
     evidence = f"{row['occupancy_pct']:.0f}% of the warp slots can be filled, held down by {cause}"
     return Finding("occupancy", (1 - row["occupancy_pct"] / 100) / 2, evidence, remedy)
 
@@ -82,7 +89,9 @@ def spills(point: Subject) -> Finding | None:
         "spills",
         0.4,
         f"each thread spills {spilled:,} bytes of registers to local memory",
-        "Allow more registers (__launch_bounds__, -maxrregcount), or keep fewer values live.",
+        "Use smaller tiles or more `num_warps`, so that each thread holds less."
+        if point.in_triton
+        else "Allow more registers (__launch_bounds__, -maxrregcount), or keep fewer values live.",
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from bench.analysis.roofs import Floor
-from bench.model.records import Gpu, Profile, Result
+from bench.model.records import TRITON, Gpu, Profile, Result
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,10 @@ class Subject:
     gpu: Gpu
     profile: Profile | None
     impossible: Floor | None
+
+    @property
+    def in_triton(self) -> bool:
+        return any(launch.resources.compiler == TRITON for launch in self.result.launches)
 
     @property
     def roof_pct(self) -> float:

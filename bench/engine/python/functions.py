@@ -2,7 +2,7 @@
 
 import traceback
 from collections.abc import Callable, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,8 +15,11 @@ from bench.model.work import Call
 def bind(call: Call, offered: Mapping[str, Any]) -> Callable[[], Any]:
     """The function with its params, and those of `offered` that it names."""
     function = call.function
-    arguments = {name: value for name, value in offered.items() if name in function.parameters} | dict(call.values)
-    return partial(getattr(namespaces().module(function.path), function.name), **arguments)
+    arguments = {name: value for name, value in offered.items() if name in function.parameters}
+    if not function.member:
+        return partial(getattr(namespaces().module(function.path), function.name), **arguments | dict(call.values))
+    suite = function.member.suite or getattr(namespaces().module(function.path), function.member.variable)
+    return partial(suite.function(function.name), **arguments | suite.real(call.values))
 
 
 def describe(error: BaseException, path: Path | None) -> str:
@@ -27,13 +30,27 @@ def describe(error: BaseException, path: Path | None) -> str:
     return f"{place}{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
 
 
-def ask(call: Call, offered: Mapping[str, Any], seed: int | None = None) -> Any:
-    """Call a fill or a reference. These are part of the suite, so their failure is bad input."""
+def ask(
+    call: Call,
+    offered: Mapping[str, Any],
+    seed: int | None = None,
+    within: Callable[[], AbstractContextManager[object]] = nullcontext,
+) -> Any:
+    """Call a fill, a set-up function or a reference."""
+
+    def seeded() -> Any:
+        bound = bind(call, offered)
+        with nullcontext() if seed is None else kept_generators(seed), within():
+            return bound()
+
+    return guarded(call, seeded)
+
+
+def guarded(call: Call, action: Callable[[], Any]) -> Any:
+    """For a function that is part of the suite, so that its failure is bad input."""
     try:
-        with namespaces().inside(call.function.path):
-            bound = bind(call, offered)
-            with nullcontext() if seed is None else kept_generators(seed):
-                return bound()
+        with namespaces().inside(call.function.home):
+            return action()
     except MemoryError:
         raise
     except Exception as error:

@@ -1,5 +1,6 @@
 """The random generators that Python code uses without naming one."""
 
+import hashlib
 import os
 import random
 import sys
@@ -7,6 +8,10 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
+
+
+def seed_of(*parts: object) -> int:
+    return int.from_bytes(hashlib.sha256(repr(parts).encode()).digest()[:8])
 
 
 @contextmanager

@@ -13,6 +13,7 @@ from bench.compiler.cache import digest
 from bench.engine.python.checkouts import ProjectModules
 from bench.engine.python.packages import FRAMEWORKS, found_in, registers_operators, top_level
 from bench.engine.python.settings import Settings, Snapshot
+from bench.loading import RunWhileLoading, loading
 
 # How the name of a file that a suite names begins, as a module.
 USER_MODULE = "bench_user_"
@@ -26,6 +27,7 @@ class Namespace:
     modules: dict[str, ModuleType] = field(default_factory=dict)
     settings: Snapshot = field(default_factory=dict)
     module: ModuleType | None = None
+    stopped: bool = False
 
 
 class Namespaces:
@@ -61,9 +63,24 @@ class Namespaces:
                 self.project.note(path)
                 module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
                 # Compiled here, because Python's bytecode cache misses an edit within the same second.
-                exec(compile(path.read_bytes(), path, "exec"), vars(module))
+                code, before = compile(path.read_bytes(), path, "exec"), loading.set(True)
+                try:
+                    exec(code, vars(module))
+                except RunWhileLoading:
+                    namespace.stopped = True
+                finally:
+                    loading.reset(before)
                 namespace.module = module
             return namespace.module
+
+    def forget(self, path: Path) -> None:
+        """The file is run again when it is next needed. The modules that it has imported are not."""
+        importlib.invalidate_caches()
+        self._all[path].module, self._all[path].stopped = None, False
+
+    def stopped(self, path: Path) -> bool:
+        """Whether a file was imported only up to where it runs a suite."""
+        return self._all[path].stopped
 
     def owner_of(self, module: Path) -> Path | None:
         """The file for which a module is being loaded; or None if other files will get the same module."""

@@ -4,26 +4,27 @@ import importlib.util
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from types import FrameType
 from typing import Any
 
-from bench.compiler.sources import file_digest, stamp_of
+from bench.compiler.sources import Stamp, file_digest, stamp_of
 from bench.devices.frameworks import OPTIONAL
 from bench.engine.python.namespaces import USER_MODULE, namespaces
 from bench.engine.python.packages import FRAMEWORKS, package_digest, package_file, package_of, top_level
 from bench.engine.python.settings import Settings
 from bench.engine.task import FileRead
-from bench.model.point import Point
 
-EVENTS = frozenset({"open", "import", "ctypes.dlopen"})
+LISTING = ("os.listdir", "os.scandir")
+EVENTS = frozenset({"open", "import", "ctypes.dlopen", *LISTING})
 # Modules that read only their own caches and tools, or source lines for a traceback. So does a library as it loads.
 NOT_INPUTS = re.compile(
     r"(triton|numba|cuda|cupy\.cuda|cupy\._environment|tempfile|linecache|importlib\.metadata)\b"
     r"|torch\._(?!ops)|torch\.utils\._(?!cpp)|importlib$"
 )
+LISTERS = re.compile(r"(pathlib|glob|os)\b")
 SYSTEM_FOLDERS = ("/proc/", "/sys/", "/etc/", "/lib/", "/usr/lib/", "/usr/share/")
 WRITING = os.O_WRONLY | os.O_CREAT | os.O_TRUNC
 
@@ -34,15 +35,16 @@ class Reads:
     def __init__(self, report: Callable[[FileRead], None]) -> None:
         self._report = report
         self._seen: set[tuple[Path | None, Path | str]] = set()
+        self._listings: dict[tuple[Path, Path], Stamp] = {}
         self._written: set[Path] = set()
         self._listening = False
         self._busy = False
 
-    def before(self, point: Point) -> None:
-        """The hook slows the interpreter a little, so it is set only once a point has Python code."""
-        for path in point.files:
+    def before(self, files: Iterable[Path], python: bool) -> None:
+        """The hook slows the interpreter a little, so it is set only once there is `python` code to run."""
+        for path in files:
             self._note(path, owner=path)
-        if point.calls:
+        if python:
             for name in sys.modules.keys() & OPTIONAL:
                 self._note_package(name)
             if not self._listening:
@@ -57,12 +59,29 @@ class Reads:
             name = arguments[1] if event == "import" else arguments[0]
             if event == "import" and name is None:
                 self._sought(arguments[0], sys._getframe(1))
+            elif event in LISTING:
+                self._listed(name, sys._getframe(1))
             # A library's bare name is looked up by the system, and is no path.
             elif isinstance(name, str | bytes | os.PathLike) and (event != "ctypes.dlopen" or "/" in str(name)):
                 writing = event == "open" and bool(arguments[2] & WRITING)
                 self._opened(Path(os.fsdecode(name)).absolute(), writing, sys._getframe(1))
         finally:
             self._busy = False
+
+    def listings_changed(self, owner: Path) -> bool:
+        """Whether a folder that a file has listed holds other files than when it was last asked."""
+        now = {key: stamp_of(key[1]) for key in self._listings if key[0] == owner}
+        changed = not now.items() <= self._listings.items()
+        self._listings |= now
+        return changed
+
+    def _listed(self, name: object, frame: FrameType) -> None:
+        """A suite may have a kernel for each file in a folder."""
+        libraries, owner = _libraries_below_user_code(frame), namespaces().current
+        if owner and libraries is not None and all(map(LISTERS.match, libraries)) and not isinstance(name, int):
+            folder = Path(os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "").absolute()
+            self._listings.setdefault((owner, folder), stamp_of(folder))
+            self._note(folder, owner)
 
     def _sought(self, module: str, frame: FrameType) -> None:
         """A module that is missing today may be written tomorrow."""

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 from bench.devices.interface import Batch, Device, NDArray, Timer
-from bench.engine.jobs import BoundJob, Job
+from bench.engine.job import BoundJob, Job
 from bench.engine.memory import Allocations, Buffers, replicate
 from bench.engine.nvtx_ranges import nvtx_range
 from bench.engine.timing.batches import Batches
@@ -158,8 +158,14 @@ class Stopwatch:
     def _can_schedule(self) -> bool:
         return self.batches.queued and all(self.working[name].array.memory == "device" for name in self.layout.renewed)
 
+    @property
+    def _renews_held(self) -> bool:
+        """Whether a launch uses up an array that has no copies, so that each has to be prepared on its own."""
+        return any(array.held and array.name in self.layout.renewed for array in self.point.arrays)
+
     def _lay_out(self) -> Layout:
         gpu, renewed, most = self.device.gpu, self.layout.renewed, self.batches.most_launches
+        most = 1 if self._renews_held else most
         if not self.layout.cold:
             sizes = {name: self.working[name].array.nbytes for name in renewed}
             return warm_layout(self.kernel_us, sizes, gpu, most, self._can_schedule)
@@ -169,14 +175,14 @@ class Stopwatch:
 
     def _copies_fall_short(self) -> bool:
         """Whether a callable may touch more than its arrays, such as a module's weights, and so stay warm."""
-        if not self.point.arrays or self.batches.method == "synchronous":
+        if not self.point.arrays or self._renews_held or self.batches.method == "synchronous":
             return self.batches.method != "stream"
         # A longer launch follows another only if it moves more than L2 holds.
         if not self.batches.queued or self.kernel_us > SAMPLE_US or self.layout.total < 2:
             return False
         if (buffers := self._allocation(0)[1]) is self.working:
             return False
-        two = {name: replace(buffer, copies=2) for name, buffer in buffers.items()}
+        two = {name: replace(buffer, copies=min(buffer.copies, 2)) for name, buffer in buffers.items()}
         self._restore(two, two)
         prepare = self._preparing(two)
         assert prepare
@@ -202,7 +208,7 @@ class Stopwatch:
         return turn % self._held, self.allocations.get(self._copies(), turn % self._held)
 
     def _copies(self) -> dict[Array, int]:
-        return {array: self.layout.copies(array.name) for array in self.point.arrays}
+        return {array: 1 if array.held else self.layout.copies(array.name) for array in self.point.arrays}
 
     def _restore(self, buffers: Buffers, names: Iterable[str], sources: Buffers | None = None) -> None:
         for name in names:
@@ -211,14 +217,16 @@ class Stopwatch:
     def _preparing(self, buffers: Buffers) -> Callable[[], None] | None:
         """What comes before each sample, if anything does."""
         layout = self.layout
-        evicting = layout.cold and not layout.flushed
+        evicting, staging = layout.cold and not layout.flushed, self._renews_held
         # Renewing may push a warm point's other arrays out of L2.
         fits = not layout.cold and self.point.footprint_bytes <= self.device.gpu.l2_bytes
         others = (buffer for name, buffer in buffers.items() if name not in layout.renewed)
-        displaced = [buffer for buffer in others if fits and buffer.array.memory == "device"]
+        displaced = [buffer for buffer in others if fits and buffer.array.memory == "device" and not buffer.array.held]
 
         def before() -> None:
             self._restore(buffers, layout.renewed, self.working if layout.scheduled else None)
+            if staging:
+                self.job.stage(buffers)
             if evicting:
                 self.timer.evict()
             for buffer in displaced:

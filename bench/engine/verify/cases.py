@@ -12,8 +12,8 @@ from typing import Literal
 
 from bench.devices.interface import Device, NDArray
 from bench.engine.elements import numpy_dtype
-from bench.engine.fills import seed_of
 from bench.engine.memory import chunks
+from bench.engine.python.generators import seed_of
 from bench.engine.verify.domains import Domain
 from bench.model.array import Array
 
@@ -171,14 +171,17 @@ WIDE = Case("on inputs whose magnitude runs from tiny to large", "stress", wide)
 TRENDS = Case("on inputs that rise along each axis", "stress", trends)
 LONE_ENDS = Case("on inputs that are tiny but for the first and last along each axis", "sparse", lone_ends)
 EXACT = Case("on inputs of +1 and -1 (or 0 and 1), whose sums are exact", "exact", units)
+TINY_VALUES = Case("on inputs that are all tiny", "stress", tiny, like=TRENDS)
+NEGATIVE = Case("on inputs that are all negative", "stress", negative, like=WIDE)
+NEAR_ZERO = (WIDE, TINY_VALUES, NEGATIVE)
 STRESS = (
     TRENDS,
     LONE_ENDS,
     Case("on inputs with the lowest value first and the highest last", "stress", partial(extreme_ends, rising=True)),
     Case("on inputs with the highest value first and the lowest last", "stress", partial(extreme_ends, rising=False)),
     WIDE,
-    Case("on inputs that are all tiny", "stress", tiny, like=TRENDS),
-    Case("on inputs that are all negative", "stress", negative, like=WIDE),
+    TINY_VALUES,
+    NEGATIVE,
     Case("on inputs that are all positive", "stress", positive),
 )
 

@@ -81,7 +81,7 @@ def check_untouched(device: Device, buffers: Buffers, originals: Buffers, inputs
     stretches += [
         (buffer.array, BETWEEN, _gaps(device, buffer), _gaps(device, originals[name]))
         for name, buffer in buffers.items()
-        if name not in inputs and buffer.array.span_bytes > buffer.array.nbytes
+        if name not in inputs and buffer.array.span_bytes > buffer.array.nbytes and not buffer.array.held
     ]
     differing = device.differing([(now, before) for _, _, now, before in stretches]) if stretches else []
     if not any(differing):

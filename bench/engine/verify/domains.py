@@ -55,6 +55,11 @@ def is_random(array: Array) -> bool:
     return array.fill.kind in RANDOM_FILLS
 
 
+def is_drawn(array: Array) -> bool:
+    """Whether a set-up function draws it freely."""
+    return bool(array.fill.source and array.fill.values)
+
+
 def declared_domain(array: Array) -> Domain:
     """All that its fill can give."""
     fill = explicit(array)

@@ -15,8 +15,10 @@ import numpy as np
 from bench.devices import frameworks
 from bench.devices.interface import Device, NDArray
 from bench.engine.elements import upcast, values_of
-from bench.engine.fills import seed_of
 from bench.engine.python import functions
+from bench.engine.python.generators import seed_of
+from bench.engine.set_up import reference
+from bench.engine.set_up.instance import instances
 from bench.engine.verify.magnitudes import magnitudes, sample_of
 from bench.engine.verify.rounding import FP32_STEP, Arithmetic, Precision, Rounded
 from bench.errors import BenchError
@@ -37,6 +39,10 @@ USUAL_GAIN = 0.5
 UNUSUAL_GAIN = 2
 # Formulas such as 1 + erf(x) lose a few roundings of 1 in fp32, however small their result.
 LOST_STEPS = 8
+# A kernel may err as its reference does, and the largest of a billion normal errors is this many typical ones.
+OWN_ERRORS = 6
+# A reference that moves by more than this share in double precision computes something else there.
+SAME_FUNCTION = 0.1
 
 
 def depth_of(problem: Problem, expectation: Expectation, outputs: int) -> int:
@@ -70,7 +76,11 @@ class OpaqueReference:
             lost = LOST_STEPS * min(precision.step, FP32_STEP) * min(sizes.largest, 1)
             floor = share * ((sizes.rms if stress else sizes.typical(2)) + precision.tiny) + lost
             error = (share + (precision.drift + precision.cut_drift) * depth) * abs(value) + floor
-        if probes and (names := [name for name, values in self._inputs.items() if self._is_inexact(values)]):
+        if probes and error is not None and (own := self._own_error(value, expectation)) is not None:
+            error = own + xp.maximum(error, OWN_ERRORS * magnitudes(self._device, own).typical(2))
+        # What a forward pass has computed fits only the inputs that it was computed from.
+        free = [str(array.name) for array in expectation.inputs if array.fill.kind != "derived"]
+        if probes and (names := [name for name in free if self._is_inexact(self._inputs[name])]):
             nudged = self._probes(expectation, names, probes, lambda noise: 1 + share * (2 * noise - 1))
             reach = self._most(value, (other - value for other in nudged))
             if len(names) > 1 and value.dtype.kind == "f" and self._has_both_signs(value):
@@ -85,6 +95,18 @@ class OpaqueReference:
                 reach = xp.full(value.shape, STRESS_GAIN * float(reach.max()))
             error = reach if error is None else error + reach
         return Rounded(value, error)
+
+    def _own_error(self, value: NDArray, expectation: Expectation) -> NDArray | None:
+        """How far a Python suite's reference, which computes in its inputs' types, is from the true result."""
+        xp, source = self._device.xp, self._source
+        if isinstance(source, OtherKernel) or not source.set_up:
+            return None
+        precise = reference.precise_answer(instances.get(self._device, source.set_up), source, self._inputs) or {}
+        if (true := precise.get(expectation.output.expression.text)) is None or true.shape != value.shape:
+            return None
+        off = self._most(value, [upcast(true) - value])
+        near = magnitudes(self._device, off).median <= SAME_FUNCTION * magnitudes(self._device, value).median
+        return xp.asarray(off) if near else None
 
     def _probes(
         self, expectation: Expectation, names: list[str], count: int, factor: Callable[[NDArray], NDArray]
@@ -137,6 +159,8 @@ class OpaqueReference:
         source, device = self._source, self._device
         if isinstance(source, OtherKernel):
             return self._run_kernel(source, inputs)
+        if source.set_up:
+            return reference.answer(instances.get(device, source.set_up), source, inputs).named(source)
         framework = source.function.framework
         on_device = "xp" in source.function.parameters or framework == "torch"
         arrays = {name: upcast(values if on_device else device.to_numpy(values)) for name, values in inputs.items()}

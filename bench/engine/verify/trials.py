@@ -60,6 +60,13 @@ def _redrawn_arrays(problem: Problem) -> list[Array]:
     ]
 
 
+def _free_arrays(problem: Problem) -> list[Array]:
+    """Those that may be given any values in their domain. An input that only the kernel takes may derive from any."""
+    read = problem.read
+    private = any(array not in read and problem.roles[array.name] == "in" for array in problem.arrays)
+    return [array for array in read if domains.is_random(array) or (domains.is_drawn(array) and not private)]
+
+
 class Trials:
     def __init__(
         self, device: Device, problem: Problem, originals: Buffers, run_kernel: RunKernel, frugal: bool
@@ -72,7 +79,7 @@ class Trials:
         self._earlier = EarlierCases()
         self._room_bytes = 0 if frugal else KEPT_SHARE * device.free_bytes()
         self._kept: dict[Case, Trial | None] = {}
-        random = sorted(filter(domains.is_random, problem.read), key=lambda array: -array.size)
+        random = sorted(_free_arrays(problem), key=lambda array: -array.size)
         # A mask of all one value is seldom meant to work.
         self._varied = [array for array in random if array.dtype.kind != "b"] or random
         case_bounds = self._case_bounds(DECLARED, {})
@@ -92,6 +99,9 @@ class Trials:
         else:
             # Random values tell one polynomial from another. What is left is a term too small to see, and an overflow.
             chosen += [cases.LONE_ENDS, cases.WIDE] if self._earlier.depth > 1 else [cases.WIDE]
+        if any(map(domains.is_drawn, self._varied)):
+            # A draw shows the range of its values, but not that a kernel is meant for rows that are all near zero.
+            chosen = [case for case in chosen if case not in cases.NEAR_ZERO]
         for case in chosen:
             if trial := self._trial(case):
                 yield trial
@@ -110,6 +120,11 @@ class Trials:
     def note(self, trial: Trial) -> str:
         """What a failure in a stress case adds to its reason."""
         arrays = [array for array in self._varied if array.name in trial.inputs]
+        if domains.is_drawn(arrays[0]):
+            return (
+                f"{trial.case.note}. If the kernel is not meant for those, make {arrays[0].name} more than a plain "
+                "draw, as with .clamp(-4, 4): its values are then only drawn again"
+            )
         example = "{uniform: [0, 1]}" if arrays[0].dtype.kind == "f" else "{integers: [1, 100]}"
         return (
             f"{trial.case.note}. If the kernel is not meant for those, state a narrower `fill` for "

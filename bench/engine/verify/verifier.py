@@ -8,7 +8,8 @@ from typing import Any
 from bench.compiler.binary import Binaries, Binary
 from bench.devices.interface import Device
 from bench.engine.fills import filled
-from bench.engine.jobs import Job, job_for
+from bench.engine.job import Job
+from bench.engine.jobs import job_for
 from bench.engine.memory import Buffer, Buffers, guarded, holding
 from bench.engine.verify import compare
 from bench.engine.verify.opaque import Arrays

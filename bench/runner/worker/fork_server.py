@@ -25,6 +25,9 @@ def main() -> None:
     ):
         with suppress(Exception):  # A worker will meet the same error, and report it.
             importlib.import_module(module)
+    with suppress(Exception):
+        # A hash of all Triton's files, which it keeps.
+        importlib.import_module("triton.runtime.cache").triton_key()
     if driver_initialised():
         return
     gc.freeze()

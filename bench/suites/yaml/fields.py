@@ -14,7 +14,7 @@ from bench.errors import suggest
 from bench.model.expressions import Expression, Template, evaluate, expression, number, template
 from bench.model.problem import Tolerance
 from bench.model.text import Text
-from bench.model.work import Function
+from bench.model.work import Function, FunctionText
 from bench.suites.yaml.tree import Tree, split_commas
 
 FILLS = ("zeros", "ones", "normal", "arange")
@@ -56,7 +56,8 @@ def _file(tree: Tree) -> Path:
 
 def _function(tree: Tree, timed: bool = True) -> Function:
     """Read a function's parameters from its source: the file is only ever imported by the worker."""
-    name = text(tree)
+    if isinstance(name := text(tree), FunctionText):
+        return name.function
     if not (match := _FUNCTION.fullmatch(name)):
         raise ValueError("takes file.py:function")
     path = _file(name.like(match[1]))

@@ -1,14 +1,14 @@
 """One kernel of a suite: what it depends on, and its point at any values of the params."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
 from bench.errors import SuiteError, suggest
 from bench.model import dtypes
-from bench.model.array import Array, Fill, Role, row_major, stated_strides
+from bench.model.array import TRANSFERS, Array, Fill, Role, row_major, stated_strides
 from bench.model.expressions import MAX_BITS, Expression, expression
 from bench.model.point import Cache, Point, Timing
 from bench.model.problem import Expectation, Formula, OtherKernel, Tolerance
@@ -26,8 +26,6 @@ from bench.suites.yaml.tree import split_commas
 CALL_EXTRAS = ("xp", "stream")
 REFERENCE_EXTRAS = ("xp",)
 FILL_EXTRAS = ("rng", "shape", "dtype")
-# How often an array of each role crosses the memory bus.
-TRANSFERS: dict[Role | None, int] = {"in": 1, "out": 1, "inout": 2, "scratch": 0, None: 1}
 
 
 def _count(claim: Expression, scope: Scope) -> int:
@@ -64,7 +62,7 @@ class KernelPlan:
             )
         for step in self.steps:
             for key, tensor_map in step.tensor_maps.items():
-                choose(tensor_map.array, suite.arrays, "array")
+                self._check_array(tensor_map.array)
                 if key in suite.arrays or key in suite.params:
                     raise key.error(f"the tensor map '{key}' has the name of an array or a param. Rename it.")
         written = spec.expect if spec.expect is not None else suite.expect or {}
@@ -83,7 +81,10 @@ class KernelPlan:
             if isinstance(reference, Text):
                 choose(reference, suite.kernels, "kernel")
         for array in spec.roles:
-            choose(array, suite.arrays, "array")
+            self._check_array(array)
+
+    def _check_array(self, name: Text) -> None:
+        choose(name, self.suite.arrays, "array")
 
     @cached_property
     def roles(self) -> dict[str, Role | None]:
@@ -254,6 +255,8 @@ class KernelPlan:
     def _work(self, scope: Scope) -> Work:
         if call := self.spec.call:
             return self._call(replace(call, framework=self.spec.framework or call.framework), scope, CALL_EXTRAS)
-        arrays = self.suite.arrays.keys()
+        return self._launches(scope, self.suite.arrays.keys())
+
+    def _launches(self, scope: Scope, arrays: Collection[str]) -> Work:
         steps = [launch for step in self.steps for launch in launches.evaluate(step, self.name, scope, arrays)]
         return launches.linked(steps) if len(self.steps) > 1 else tuple(steps)

@@ -3,6 +3,8 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,11 @@ from bench.model.records import SuiteInfo
 from bench.model.text import Text
 from bench.suites.yaml import fields
 from bench.suites.yaml.fields import Axis, Range
-from bench.suites.yaml.schema import SuiteSpec, validate
+from bench.suites.yaml.kernel import KernelPlan
+from bench.suites.yaml.schema import KernelSpec, SuiteSpec, validate
 from bench.suites.yaml.tree import Tree, parse, read_file
+
+Products = tuple[tuple[Axis, ...], ...]
 
 MERGED_BY_KEY = ("params", "arrays", "expect", "kernels", "timing")
 
@@ -28,10 +33,11 @@ class Suite:
     name: str
     file: Text
     spec: SuiteSpec
-    sweep: tuple[tuple[Axis, ...], ...]
+    sweep: Products
     definition: dict[str, Any]
     settings: tuple[str, ...]
     files: tuple[Path, ...]
+    plan: Callable[[SuiteSpec, Text], KernelPlan]
 
 
 def load_suite(name: str | Path, settings: Sequence[str] = (), moved: Callable[[Path], Path] = Path) -> Suite:
@@ -40,22 +46,58 @@ def load_suite(name: str | Path, settings: Sequence[str] = (), moved: Callable[[
     file = Text(path.name, f"{path}:1", path.resolve().parent)
     files: list[Path] = []
     tree = _with_family(path, files, moved)
+    return suite_from(tree, file, settings, tuple(files))
+
+
+def suite_from(
+    tree: Tree,
+    file: Text,
+    settings: Sequence[str],
+    files: tuple[Path, ...],
+    plan: Callable[[SuiteSpec, Text], KernelPlan] = KernelPlan,
+) -> Suite:
     spec = validate(tree, file)
     if not spec.kernels:
         raise file.error("'kernels' is empty. Name at least one.")
     if spec.baseline:
         fields.choose(spec.baseline, spec.kernels, "baseline kernel")
-    sweep = _overridden(spec.sweep, settings)
-    return Suite(str(spec.name or path.stem), file, spec, sweep, _plain(tree), tuple(settings), tuple(files))
+    sweep, name = _swept(spec, spec.sweep, settings), str(spec.name or Path(file).stem)
+    return Suite(name, file, spec, sweep, _plain(tree), tuple(settings), files, plan)
 
 
 def swept_as(suite: Suite, earlier: SuiteInfo) -> Suite:
     """The suite with the sweep and the settings that a run has stored."""
     stored = parse(json.dumps(earlier.definition.get("sweep") or {}, ensure_ascii=False), suite.file, suite.file.folder)
-    return replace(suite, sweep=_overridden(fields.products(stored), earlier.settings), settings=earlier.settings)
+    return replace(
+        suite, sweep=_swept(suite.spec, fields.products(stored), earlier.settings), settings=earlier.settings
+    )
 
 
-def _overridden(sweep: tuple[tuple[Axis, ...], ...], settings: Sequence[str]) -> tuple[tuple[Axis, ...], ...]:
+def _swept(spec: SuiteSpec, sweep: Products, settings: Sequence[str]) -> Products:
+    """With each kernel's own axes, and then the settings."""
+    owns = {name: _own_products(kernel) for name, kernel in spec.kernels.items() if kernel.sweep or kernel.params}
+    if not owns:
+        return _overridden(sweep, settings)
+    parts: list[tuple[Axis, ...]] = []
+    for product, chosen in zip(sweep or ((),), _overridden(sweep, settings), strict=True):
+        listing = next((axis for axis in chosen if "kernel" in axis.names), None)
+        if listing and (len(listing.names) > 1 or isinstance(listing.rows, Range)):
+            raise listing.names[0].error("where kernels have their own `sweep` or `params`, `kernel` is an axis alone.")
+        names = [row[0] for row in listing.rows] if listing and not isinstance(listing.rows, Range) else [*spec.kernels]
+        # Neighbours that have no axes of their own share a part.
+        for owner, alike in groupby(names, lambda name: name if name in owns else None):
+            kernels = Axis((names[0].like("kernel"),), tuple((name,) for name in alike))
+            own = [reduce(override, each, product) for each in (owns[owner] if owner else [()])]
+            parts += [override(each, kernels) for each in _overridden(tuple(own), settings)]
+    return tuple(parts)
+
+
+def _own_products(kernel: KernelSpec) -> list[tuple[Axis, ...]]:
+    values = tuple(Axis((name,), ((value,),)) for name, value in kernel.params.items())
+    return [reduce(override, product, values) for product in kernel.sweep or [()]]
+
+
+def _overridden(sweep: Products, settings: Sequence[str]) -> Products:
     sweep = sweep or ((),)
     for chosen in map(_setting, settings):
         sweep = tuple(override(product, chosen) for product in sweep)

@@ -145,6 +145,10 @@ class KernelSpec(LaunchSpec, Claims):
     """Whose arrays `call` is given. Default: by what its file imports."""
     roles: dict[f.Name, RoleName] = {}
     """This kernel's own roles for arrays."""
+    sweep: f.Products | None = None
+    """Axes of this kernel's own, which multiply the suite's."""
+    params: dict[f.Name, f.Name] = {}
+    """Values of this kernel's own."""
     timing: TimingSpec | None = None
     """Keys that replace the suite's for this kernel."""
 

@@ -37,7 +37,7 @@ class YamlSpace:
         self._suite = suite
         self._card = card
         self._params: dict[str, Expression] = {str(name): value for name, value in suite.spec.params.items()}
-        self._plans = {str(name): KernelPlan(suite.spec, name) for name in suite.spec.kernels}
+        self._plans = {str(name): suite.plan(suite.spec, name) for name in suite.spec.kernels}
         self._sweep = Sweep(suite, self._plans, lambda: self._scope({}))
         self._parse = lru_cache(KEPT_POINTS)(lambda text, _origin: expression(text))
         self._made = lru_cache(KEPT_POINTS)(self._make)

@@ -1,0 +1,51 @@
+"""A run's table, which a notebook shows with its conclusions and its roofline."""
+
+import base64
+import html
+import io
+from pathlib import Path
+
+import pandas as pd
+
+from bench.analysis.numbers import amount
+from bench.analysis.table import Analysis
+
+DPI = 100
+
+
+class RunTable(pd.DataFrame):
+    """What is made from it is a plain DataFrame."""
+
+    _metadata = ["_analysis"]  # noqa: RUF012
+    _analysis: Analysis
+
+    def _repr_html_(self) -> str:
+        from bench.analysis import summary
+        from bench.report import page
+        from bench.report.figures import roofline
+
+        analysis = self._analysis
+        figures = page.TIMED_COLUMNS if analysis.run.timed else page.UNTIMED_COLUMNS
+        columns = [name for name in ("kernel", *analysis.axes.values(), *figures, "reason") if name in self]
+        shown = self[columns].dropna(axis="columns", how="all").astype(object).map(_cell)
+        parts = [
+            f"<p>{html.escape(sentence)}</p>"
+            for sentence in (*summary.verdicts(analysis).values(), *summary.cautions(analysis))
+        ]
+        parts += [shown.to_html(max_rows=pd.get_option("display.max_rows"), notebook=False, border=0)]
+        for plot in page.styled(roofline.draw(analysis) for _ in range(1)):
+            plot.figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
+            data = base64.b64encode(picture.getvalue()).decode()
+            parts += [f'<img alt="{html.escape(plot.caption)}" src="data:image/png;base64,{data}">']
+        # The class keeps a notebook from reading a $ in a name as mathematics.
+        return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _cell(value: object) -> object:
+    return "" if value is pd.NA or value != value else amount(value) if isinstance(value, float) else value
+
+
+def shown_inline(analysis: Analysis, path: Path) -> pd.DataFrame:
+    table = RunTable(analysis.table)
+    table._analysis, table.attrs["path"] = analysis, str(path)
+    return table
