@@ -1,7 +1,8 @@
 """Whether the gates stay quiet on unchanged code, catch small changes, and give intervals that hold.
 
     python benchmarks/stability.py paired            # --against: no alarm, and half a percent caught
-    python benchmarks/stability.py reruns [FOLDER]   # nights on one card: no alarm, 2% caught, intervals that hold
+    python benchmarks/stability.py reruns [FOLDER]   # nights on one card: no alarm, and intervals that hold
+    python benchmarks/stability.py history           # the same with no repository: 2% caught
     python benchmarks/stability.py begin FOLDER      # starts a history; carry FOLDER to another machine, and there:
     python benchmarks/stability.py continue FOLDER   # no alarm, and the commit of eight that cost 2% is named
 
@@ -157,23 +158,25 @@ def disguise(project: Path, number: int) -> None:
         (project / "kernels" / name).write_text(f"{text}\n__device__ int unread = {number + 1};\n")
 
 
-def against_head(suite: Path, folder: Path, settings: list[str]) -> tuple[pd.DataFrame, float]:
-    """The verdicts, and the seconds that they took, with the worker's start and the compiling."""
-    started, out = time.perf_counter(), Path(tempfile.mkdtemp(dir=folder), "run.jsonl")
-    with Supervisor(Target()) as supervisor:
-        compare_against(suite, "HEAD", supervisor, Options(settings, out), turns.FLOOR)
-    return compare_revisions(analyse(out)), time.perf_counter() - started
+def against_head(suite: Path, folder: Path, settings: list[str], supervisor: Supervisor) -> pd.DataFrame:
+    """The verdicts. The next try gets another worker."""
+    out = Path(tempfile.mkdtemp(dir=folder), "run.jsonl")
+    compare_against(suite, "HEAD", supervisor, Options(settings, out), turns.FLOOR)
+    supervisor.restart()
+    return compare_revisions(analyse(out))
 
 
 def paired(folder: Path) -> bool:
     project, alarms, seconds, counts = new_project(folder), 0, [], Counter[str]()
     for attempt in range(TRIES):
         disguise(project, attempt)
-        table, took_s = against_head(project / "benchmarks" / SUITE.name, folder, [])
+        started = time.perf_counter()  # With the worker's start, and the compiling.
+        with Supervisor(Target()) as supervisor:
+            table = against_head(project / "benchmarks" / SUITE.name, folder, [], supervisor)
         assert table["change_pct"].notna().all(), "every point has to be timed"
         alarms += "slower" in set(table["verdict"])
         counts.update(table["verdict"])
-        seconds.append(took_s)
+        seconds.append(time.perf_counter() - started)
         if len(moved := table[table["verdict"].isin(("slower", "faster"))]):
             print(moved.dropna(axis="columns", how="all").to_string(), flush=True)
     per_100_s = statistics.median(seconds) * 100 / len(table)
@@ -181,7 +184,8 @@ def paired(folder: Path) -> bool:
     caught = []
     for name, percent in (("slowed.yaml", 0.5), ("slowed_triton.yaml", 1)):
         suite = slow_down(project, name, percent)
-        tries = pd.concat([against_head(suite, folder, ["cache=cold,warm"])[0] for _ in range(TRIES)])
+        with Supervisor(Target()) as supervisor:
+            tries = pd.concat([against_head(suite, folder, ["cache=cold,warm"], supervisor) for _ in range(TRIES)])
         for point, rows in tries.groupby(["kernel", "n", "cache"]):
             caught.append((rows["verdict"] == "slower").sum())
             base_us, change = rows["base_us"].median(), rows["change_pct"].median()
@@ -219,12 +223,8 @@ def card_of(path: Path) -> str | None:
     return load_run(path).segments[0].card_id
 
 
-def reruns(folder: Path) -> bool:
-    return all([quiet_and_true(folder), catches(folder)])
-
-
 def main() -> int:
-    parts = {"paired": paired, "reruns": reruns, "begin": begin, "continue": carry_on}
+    parts = {"paired": paired, "reruns": quiet_and_true, "history": catches, "begin": begin, "continue": carry_on}
     if not sys.argv[1:] or sys.argv[1] not in parts:
         sys.exit(__doc__)
     with tempfile.TemporaryDirectory() as scratch:

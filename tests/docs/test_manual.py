@@ -65,6 +65,13 @@ def test_whole_suites_in_the_manual_load(write, page, source):
     assert len(list(YamlSpace(load_suite(write("s.yaml", text)), None).points())) in (6, 9)
 
 
+@pytest.mark.torch
+def test_the_readmes_python_suite_is_verified(command, write):
+    ((_, text),) = blocks("README.md", "python")
+    write("s.py", text.replace('"cuda"', '"cpu"').replace("2**24", "999"))
+    assert "4 verified" in command("check", "s.py", "--no-report").stdout
+
+
 @pytest.mark.parametrize(("page", "run"), [("README.md", "gemm"), ("docs/tutorial.md", "softmax")])
 def test_quoted_output_is_that_of_the_recorded_run(recorded, page, run):
     times = {(result.kernel, f"{result.time_us:,.0f}") for result in recorded(run).results}

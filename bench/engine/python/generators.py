@@ -42,5 +42,6 @@ def _seed(seed: int, stack: ExitStack) -> None:
         if torch.cuda.is_available():
             torch.cuda.manual_seed(seed)
     # CuPy reads this when it makes a generator, which takes too long to do for code that draws nothing from it.
+    stack.callback(os.environ.update, {name: os.environ[name] for name in os.environ.keys() & {"CUPY_SEED"}})
     stack.callback(os.environ.pop, "CUPY_SEED", None)
     os.environ["CUPY_SEED"] = str(seed)
