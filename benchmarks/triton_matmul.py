@@ -19,7 +19,15 @@ AXES = {"TILE_M": [32, 64, 128], "TILE_N": [64, 128, 256], "TILE_K": [32, 64], "
 
 @triton.jit  # type: ignore[untyped-decorator]
 def tiles(
-    a: Any, b: Any, c: Any, m: Any, n: Any, k: Any, TILE_M: tl.constexpr, TILE_N: tl.constexpr, TILE_K: tl.constexpr
+    a: tl.tensor,
+    b: tl.tensor,
+    c: tl.tensor,
+    m: tl.tensor,
+    n: tl.tensor,
+    k: tl.tensor,
+    TILE_M: tl.constexpr,
+    TILE_N: tl.constexpr,
+    TILE_K: tl.constexpr,
 ) -> None:
     rows, columns = tl.program_id(0) * TILE_M + tl.arange(0, TILE_M), tl.program_id(1) * TILE_N + tl.arange(0, TILE_N)
     total = tl.zeros((TILE_M, TILE_N), tl.float32)

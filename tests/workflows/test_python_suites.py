@@ -384,3 +384,27 @@ def test_a_kept_worker_sees_a_new_file_in_a_folder_that_the_suite_lists(device, 
     assert kernels() == {"plain", "one"}
     write("tries/two.py", "def f(a, x, y): return a * x + y")
     assert kernels() == {"plain", "one", "two"}
+
+
+@pytest.mark.torch
+@pytest.mark.parametrize("judge", ["MATH", "FLASH_ATTENTION"])
+def test_the_tolerance_of_attentions_backward_pass(device, run, judge):
+    """Its first rows cancel, which only the tensors that the forward pass has saved can show."""
+    results = run(f"""
+    import torch
+    from torch.nn.attention import SDPBackend, sdpa_kernel
+    def attend(qkv, backend, **options):
+        with sdpa_kernel(getattr(SDPBackend, backend)):
+            return torch.nn.functional.scaled_dot_product_attention(*qkv, is_causal=True, **options)
+    @bench.suite
+    def s():
+        qkv = [torch.randn(1, 7, 64, 128, device=DEVICE, dtype=torch.bfloat16, requires_grad=True) for _ in range(3)]
+        ys = [attend(qkv, each) for each in ("{judge}", "FLASH_ATTENTION", "MATH")] + [attend(qkv, "MATH", scale=0.097)]
+        return dict(zip("abcd", ys), qkv=qkv, dy=torch.randn_like(ys[0]))
+    def grad(y, qkv, dy): return torch.autograd.grad(y, qkv, dy, retain_graph=True)
+    s.reference("judge")(lambda a, qkv, dy: grad(a, qkv, dy))
+    s.kernel("flash")(lambda b, qkv, dy: grad(b, qkv, dy))
+    s.kernel("math")(lambda c, qkv, dy: grad(c, qkv, dy))
+    s.kernel("wrong_scale")(lambda d, qkv, dy: grad(d, qkv, dy))
+    """)
+    assert_as_named(device, results)

@@ -78,14 +78,18 @@ class OpaqueReference:
             error = (share + (precision.drift + precision.cut_drift) * depth) * abs(value) + floor
         if probes and error is not None and (own := self._own_error(value, expectation)) is not None:
             error = own + xp.maximum(error, OWN_ERRORS * magnitudes(self._device, own).typical(2))
-        # What a forward pass has computed fits only the inputs that it was computed from.
-        free = [str(array.name) for array in expectation.inputs if array.fill.kind != "derived"]
-        if probes and (names := [name for name in free if self._is_inexact(self._inputs[name])]):
-            nudged = self._probes(expectation, names, probes, lambda noise: 1 + share * (2 * noise - 1))
+        if probes and (names := [name for name, values in self._inputs.items() if self._is_inexact(values)]):
+            # What a forward pass has saved may be an exponent, which a large nudge or another sign would blow up.
+            saved = {str(array.name) for array in expectation.inputs if array.fill.kind == "derived"}
+            sizes_of = {name: max(magnitudes(self._device, self._inputs[name]).median, 1) for name in saved}
+            nudged = self._probes(
+                expectation, names, probes, lambda name, noise: 1 + share / sizes_of.get(name, 1) * (2 * noise - 1)
+            )
+            names = [name for name in names if name not in saved]
             reach = self._most(value, (other - value for other in nudged))
             if len(names) > 1 and value.dtype.kind == "f" and self._has_both_signs(value):
                 # Products of inputs may cancel on the way, in a manner that no nudge shows. Other signs undo that.
-                flipped = self._probes(expectation, names, probes, lambda noise: xp.where(noise < 0.5, -1.0, 1.0))
+                flipped = self._probes(expectation, names, probes, lambda _, noise: xp.where(noise < 0.5, -1.0, 1.0))
                 terms = self._most(value, flipped)
                 sizes = magnitudes(self._device, terms)
                 counted = xp.maximum(terms * USUAL_GAIN, (terms - sizes.median) * UNUSUAL_GAIN)
@@ -109,16 +113,16 @@ class OpaqueReference:
         return xp.asarray(off) if near else None
 
     def _probes(
-        self, expectation: Expectation, names: list[str], count: int, factor: Callable[[NDArray], NDArray]
+        self, expectation: Expectation, names: list[str], count: int, factor: Callable[[str, NDArray], NDArray]
     ) -> Iterator[NDArray]:
-        """The output again, with each element of these inputs multiplied by `factor` of a random number."""
+        """The output again, with these inputs' elements multiplied by `factor` of the name and a random number."""
 
         def changed(name: str, number: int) -> NDArray:
             values = self._inputs[name]
             # Every other time a row moves as one, as it seems to when a sum along it is rounded.
             shape = (*values.shape[:-1], 1) if number % 2 and values.ndim > 1 else values.shape
             noise = self._device.uniform(math.prod(shape), seed_of(name, "nudge", number)).reshape(shape)
-            other = upcast(values) * factor(noise)
+            other = upcast(values) * factor(name, noise)
             return other.astype(values.dtype) if isinstance(self._source, OtherKernel) else other
 
         for number in range(count):
