@@ -32,7 +32,7 @@ class ScriptedTimer:
         self.cached = set()
         self.inputs = set()
         self.marks = {}
-        self.dirty_us = 0
+        self.dirty_us = self.touch_us = 0
 
     def launched(self, us, x, y):
         self.now_us += us + (0 if x.ctypes.data in self.cached else self.miss_us)
@@ -59,6 +59,7 @@ class ScriptedTimer:
         self.now_us += EMPTY_US
 
     def touch(self, data):
+        self.now_us += self.touch_us
         self.cached.add(data.ctypes.data)
 
     def evict(self, dirty=False):

@@ -17,8 +17,8 @@ RETURN_MODES: dict[str, Callable[[list[float]], Any]] = {
     "median": statistics.median,
     "all": list,
 }
-# A closure has one set of arrays, so more samples would not narrow what their place in memory decides.
-TIMING = Timing(precision=0.05)
+# More samples would narrow a short call's time to less than its method can be trusted for.
+TIMING = Timing(precision=0.1)
 
 
 def do_bench(

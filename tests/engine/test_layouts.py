@@ -228,13 +228,15 @@ def test_fp8_tensor_cores_pass_with_no_tolerance(gpu, fill, reference):
         flops: 2 * 256 * 256 * 4096
         kernels: {{careful: {{call: k.py:careful}}, fast: {{call: k.py:fast}}, short: {{call: k.py:short}}}}
         """,
-        py="""
+        # Sums of one sign drift by percents, and a function does not show that it is a sum.
+        py=f"""
         import torch
+        LOST = {2048 if fill != "null" and ".py" in reference else 16}
         one = torch.ones((), device="cuda")
         def product(a, b): return a @ b
         def careful(a, b): return torch._scaled_mm(a, b, one, one, out_dtype=torch.float32)
         def fast(a, b): return torch._scaled_mm(a, b, one, one, out_dtype=torch.float32, use_fast_accum=True)
-        def short(a, b): return careful(a[:, :-16], b[:-16])
+        def short(a, b): return careful(a[:, :-LOST], b[:-LOST])
         """,
     )
     gpu.assert_right(results["careful"], results["fast"])

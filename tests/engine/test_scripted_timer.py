@@ -12,6 +12,7 @@ from bench.devices.emulator.device import Emulator
 from bench.engine.engine import Engine
 from bench.engine.jobs import job_for
 from bench.engine.task import Task
+from bench.engine.timing.schedules import WRITE_BACK_SHARE
 from bench.suites.yaml.load import load_suite
 from bench.suites.yaml.space import YamlSpace
 from tests.scripted import H100, ScriptedTimer
@@ -75,17 +76,20 @@ def test_every_timed_launch_of_a_kernel_that_works_in_place_starts_from_the_decl
     assert (stopwatch.layout.renewed, scripted.timer.inputs) == (("y",), {stopwatch.originals["y"].data().tobytes()})
 
 
+@pytest.mark.parametrize("l2_bytes", [256, 1024], ids=["beyond L2", "within L2"])
 @pytest.mark.parametrize("capturable", [True, False])
-def test_a_large_array_that_is_used_up_is_renewed_within_the_sample(scripted, capturable):
-    scripted.device.gpu, scripted.timer.capturable = replace(H100, l2_bytes=1024), capturable
+def test_a_large_array_that_is_used_up_is_renewed_within_the_sample(scripted, capturable, l2_bytes):
+    scripted.device.gpu, scripted.timer.capturable = replace(H100, l2_bytes=l2_bytes), capturable
+    scripted.timer.touch_us = 7
     outcome = scripted.run("x + y", ADD, "cache=warm")
     found = outcome.measurement
     assert (outcome.status, found.time_us, found.launches_per_sample) == ("ok", pytest.approx(20), 16)
 
 
-def test_a_renewed_sample_is_replayed_on_new_inputs(scripted):
+@pytest.mark.parametrize("l2_bytes", [256, 1024], ids=["beyond L2", "within L2"])
+def test_a_renewed_sample_is_replayed_on_new_inputs(scripted, l2_bytes):
     """Wrong only when it is timed, and only for a `y` that was not among the declared inputs."""
-    scripted.device.gpu = replace(H100, l2_bytes=1024)
+    scripted.device.gpu = replace(H100, l2_bytes=l2_bytes)
     source = "first = []\n" + ADD.replace("y += x", "first.append((y.ctypes.data, y.copy()))")
     source += "\n    y[:] = x + (y if y.ctypes.data == first[0][0] else first[0][1])"
     assert "launches that were timed" in scripted.run("x + y", source, "cache=warm").reason
@@ -102,10 +106,10 @@ def test_what_a_callable_keeps_for_itself_is_cold_too(scripted, reference, sourc
 
 
 @pytest.mark.parametrize(("read_us", "written_us"), [(8, 0), (4, 4), (0, 8), (6, 2)])
-def test_a_flushed_launch_pays_for_as_many_write_backs_as_it_leaves(scripted, read_us, written_us):
+def test_a_flushed_launch_pays_for_write_backs_as_it_leaves_them(scripted, read_us, written_us):
     scripted.timer.miss_us = 10
     found = scripted.run("x", f"{WEIGHTS}\n    stream.streamed(0, {read_us}, {written_us})").measurement
-    assert found.time_us == pytest.approx(30 + written_us)
+    assert found.time_us == pytest.approx(30 + WRITE_BACK_SHARE * written_us)
 
 
 def test_work_that_cannot_be_captured_waits_behind_a_gate(scripted):

@@ -162,7 +162,7 @@ def test_a_stream_that_branches_off_is_counted_whether_or_not_it_joins(gpu, laun
         """,
     )
     gpu.assert_right(*results.values())
-    assert [result.method for result in results.values()] == [launch, "synchronous"]
+    assert [result.method.partition(",")[0] for result in results.values()] == [launch, "synchronous"]
     assert min(result.time_us for result in results.values()) >= 10
 
 

@@ -88,7 +88,7 @@ def test_awkward_callables_say_how_they_were_timed(gpu):
         gpu, "synchronises", "many", "matmul", "elsewhere", "briefly_elsewhere", "waits_elsewhere", "raises"
     )
     gpu.assert_fails(results.pop("raises"), "crashed", "k.py, line", "RuntimeError: no")
-    assert {name: result.method or result.reason for name, result in results.items()} == {
+    assert {name: (result.method or result.reason).partition(",")[0] for name, result in results.items()} == {
         "synchronises": "synchronous",
         "many": "graph",
         "matmul": "gated",

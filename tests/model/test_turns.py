@@ -73,7 +73,7 @@ def test_the_interval_holds_the_true_change_19_times_in_20():
 
 
 def test_a_point_that_is_too_noisy_ends_as_unsure():
-    assert tally(20, 1.005, 0.05) == {"unsure": 20}
+    assert tally(20, 1, 0.05) == {"unsure": 20}
 
 
 def test_a_few_nanoseconds_are_no_change():

@@ -52,7 +52,7 @@ def test_the_process_is_left_as_it_was():
 
     for call in calls * 2:
         call()
-    do_bench(calls[-1])
+    do_bench(calls[0])  # cuBLAS takes a workspace for our stream, once.
     before, free = state(), torch.cuda.mem_get_info()[0]
     for number, call in enumerate(calls):
         assert do_bench(call, grad_to_none=[x]) > 0

@@ -2,10 +2,10 @@
 
 import ctypes
 import os
-import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
+from types import SimpleNamespace
 from typing import Any
 
 import cupy
@@ -19,6 +19,10 @@ from bench.devices.interface import Action
 from bench.devices.profilers import hides_times
 
 RUNTIMES = ("libcudart.so.12", "libcudart.so.13")
+
+
+def _stream_of(handle: int) -> Any:
+    return cupy.cuda.Stream.from_external(SimpleNamespace(__cuda_stream__=lambda: (0, handle)))
 
 
 class GuestRecorder(Recorder):
@@ -56,18 +60,7 @@ class GuestRecorder(Recorder):
 
     def release(self) -> None:
         self._cupy_pool.free_all_blocks()
-        if (torch := running_torch()) and self._torch_pool and any(map(_in_use, self._torch_pool.snapshot())):
-            # cuBLAS has a workspace for each stream. PyTorch frees that of one stream only along with a graph.
-            with current_stream(self._own, self._index), warnings.catch_warnings(action="ignore"):
-                graph = torch.cuda.CUDAGraph()
-                graph.capture_begin(capture_error_mode="relaxed")
-                graph.capture_end()
-                del graph
         self._torch_pool = None
-
-
-def _in_use(segment: dict[str, int]) -> bool:
-    return segment["allocated_size"] > 0
 
 
 class GuestDevice(CudaDevice):
@@ -89,7 +82,7 @@ class GuestDevice(CudaDevice):
         with self._card:
             torch = running_torch()
             handle = torch.cuda.current_stream(self._card.id).cuda_stream if torch else 0
-            stream = cupy.cuda.ExternalStream(handle) if handle else cupy.cuda.get_current_stream()
+            stream = _stream_of(handle) if handle else cupy.cuda.get_current_stream()
             self._callers.append(stream)
             try:
                 with current_stream(stream, self._card.id):

@@ -1,5 +1,6 @@
 """How a point's work reaches the GPU while it is timed. docs/timing.md describes each method."""
 
+import math
 import statistics
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,6 +16,9 @@ from bench.engine.timing.schedules import Schedule, Times
 
 Method = Literal["graph", "gated", "stream", "synchronous"]
 
+# Warm-ups, and samples.
+Count = tuple[int, int]
+
 GATE_US = 60
 GATE_TRIES = 3
 MAX_GATE_US = 200_000
@@ -28,6 +32,10 @@ HOST_BUDGET_US = 5000
 PREPARING_US = 30
 # Host time to queue one part of a schedule with its event, beside any calls.
 PART_US = 10
+# The same in a graph, which takes the host longer to launch with events in it than with kernels alone.
+GRAPH_PART_US = 3
+# Further flushed samples replay the same launches, which is quicker than capturing more.
+MAX_FLUSHED = 7
 # The resolution of events. A difference of two times is never reported as less.
 TICK_US = 0.032
 
@@ -45,7 +53,7 @@ class Batches:
         self.method: Method = method
         self.host_us = 0.0
         self._opaque = False
-        self._empties_us: list[float] = []
+        self._renewals_us: dict[int, float] = {}
         self._sample: tuple[Action, float] = (lambda: None, 0)
 
     @property
@@ -63,7 +71,7 @@ class Batches:
     def pilot_us(self, once: Action, before: Action, *, opaque: bool, pageable: bool) -> float:
         """The time of one launch between events. Finding it settles the method."""
         self._opaque = opaque
-        self._empties_us.clear()
+        self._renewals_us.clear()
         self._timer.await_quiet()
         pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
         self.host_us = pilot.host_us
@@ -99,7 +107,7 @@ class Batches:
         return self._timer.run(once, before=before, warmups=0, samples=1, gate_us=gate_us).times_us[0]
 
     def take(
-        self, launch: Callable[[int], object], layout: Layout, before: Action | None, warmups: int, samples: int
+        self, launch: Callable[[int], object], layout: Layout, before: Action | None, count: Count, allocation: int
     ) -> Batch:
         """Samples of the layout's launches, each after `before` and the lead. Queued, an empty kernel is first.
 
@@ -110,90 +118,95 @@ class Batches:
             for index in range(layout.lead):
                 launch(index)
 
-        def work() -> None:
-            if self.queued:
-                self._timer.empty()
+        def launches() -> None:
             for index in range(layout.lead, layout.total):
                 launch(index)
                 if self.method == "synchronous":
                     self._device.synchronize()
 
+        work = _in_turn([self._timer.empty, launches]) if self.queued else launches
+        if layout.groups > 1 and layout.fits_l2:
+            assert before
+            return self._take_difference(launches, layout, before, count, allocation)
         if layout.scheduled:
-            return self._take_scheduled(work, layout, before, warmups, samples)
-        parts: list[Action] = [lead, work] if layout.lead else [work]
-        host_us, launches = self.host_us * layout.total, (warmups + samples) * layout.total
-        if self.method == "graph":
-            if all(graphs := [self._timer.capture(part) for part in parts]):
-                parts, host_us = list(filter(None, graphs)), 0
-            else:
-                self.method = "gated"
+            return self._take_scheduled(work, layout, before, count)
+        parts, host_us = self._captured([lead, work] if layout.lead else [work], self.host_us * layout.total)
         self._sample = _in_turn(parts), host_us
-        prepare = _in_turn([before, *parts[:-1]]) if before else None
+        prepare, calls = _in_turn([before, *parts[:-1]]) if before else None, sum(count) * layout.total
         if not self.queued:
             self._device.synchronize()
-            return self._run(work, prepare and self._finishing(prepare), warmups, samples, 0, launches)
+            return self._run(work, prepare and self._finishing(prepare), *count, 0, calls)
         # An eviction keeps the GPU busy for longer than the host takes to queue what follows.
-        host_us += 0 if layout.cold else PREPARING_US
-        return self._gated(parts[-1], prepare, warmups, samples, host_us, launches)
+        return self._gated(parts[-1], prepare, *count, host_us + (0 if layout.cold else PREPARING_US), calls)
 
-    def _take_scheduled(self, work: Action, layout: Layout, renew: Action | None, warmups: int, samples: int) -> Batch:
-        timer = self._timer
+    def _captured(self, parts: list[Action], host_us: float) -> tuple[list[Action], float]:
+        """As graphs, if the method allows; and the host's time to queue them, which is `host_us` if not."""
+        if self.method == "graph":
+            if all(graphs := [self._timer.capture(part) for part in parts]):
+                return list(filter(None, graphs)), 0
+            self.method = "gated"
+        return parts, host_us
+
+    def _take_difference(self, launches: Action, layout: Layout, renew: Action, count: Count, allocation: int) -> Batch:
+        """The groups with their renewals, less the renewals alone. Events between them would add their own noise."""
+
+        def timed(parts: list[Action], calls: int) -> Batch:
+            host_us = (PREPARING_US + self.host_us * calls) * layout.groups
+            (work,), host_us = self._captured([_in_turn(parts * layout.groups)], host_us)
+            self._sample = work, host_us
+            return self._gated(work, None, *count, host_us + PREPARING_US, sum(count) * calls * layout.groups)
+
+        if allocation not in self._renewals_us:
+            self._renewals_us[allocation] = statistics.median(timed([renew], 0).times_us)
+        batch, renewals_us = timed([renew, launches], layout.launches), self._renewals_us[allocation]
+        return replace(batch, times_us=[(time_us - renewals_us) / layout.groups for time_us in batch.times_us])
+
+    def _take_scheduled(self, work: Action, layout: Layout, renew: Action | None, count: Count) -> Batch:
+        timer, (warmups, samples) = self._timer, count
         if layout.flushed:
-            count = min(samples, self.most_launches // 2)
-            schedule, calls = schedules.flushing(renew, timer.evict, work, timer.empty, count), 2 * count
+            each = min(samples, MAX_FLUSHED, self.most_launches // 2)
+            schedule, calls = schedules.flushing(renew, timer.evict, work, timer.empty, each), 2 * each
         else:
             assert renew
-            schedule, calls = schedules.renewing(renew, work, timer.empty, layout.groups), layout.groups + 1
-        run, times_us, late = self._queued_whole(schedule, calls * layout.launches), list[float](), False
-        while len(times_us) < samples:
-            batch, times = run(0 if times_us else warmups)
-            found_us, empty_us = (schedules.read_flushing if layout.flushed else schedules.read_renewing)(times)
-            times_us, late = times_us + found_us, late or batch.late
-            self._empties_us.append(empty_us)
-        return replace(batch, times_us=times_us[:samples], late=late)
+            each, schedule, calls = 1, schedules.renewing(renew, work, timer.empty, layout.groups), layout.groups + 1
+        batch, times = self._run_whole(schedule, calls * layout.launches, warmups, math.ceil(samples / each))
+        found_us = schedules.read_flushing(times) if layout.flushed else schedules.read_renewing(times, layout.groups)
+        return replace(batch, times_us=found_us[:samples])
 
     def shares_data(self, launch: Callable[[int], object], prepare: Action) -> bool:
         """Whether launches on two copies of the arrays still find something of each other's in L2."""
         first, second = (_in_turn([self._timer.empty, partial(launch, copy)]) for copy in (0, 1))
-        run = self._queued_whole(schedules.sharing(prepare, first, second), 2 * schedules.SHARING_TRIES)
-        return schedules.shares_data(run(0)[1])
+        schedule = schedules.sharing(prepare, first, second)
+        return schedules.shares_data(self._run_whole(schedule, 2 * schedules.SHARING_TRIES, 0, 1)[1])
 
-    def _queued_whole(self, schedule: Schedule, calls: int) -> Callable[[int], tuple[Batch, Times]]:
-        """A function that runs the schedule after some warm-ups. It is the last sample from now on."""
-
+    def _run_whole(self, schedule: Schedule, calls: int, warmups: int, replays: int) -> tuple[Batch, Times]:
         def marked() -> None:
             for index, (_, action) in enumerate(schedule):
                 self._timer.mark(index)
                 action()
             self._timer.mark(len(schedule))
 
-        graph = self._timer.capture(marked) if self.method == "graph" else None
-        self.method = "graph" if graph else "gated"
-        # A graph with events in it takes the host longer to launch than one of kernels alone.
-        host_us = len(schedule) if graph else self.host_us * calls + PART_US * len(schedule)
-        work = graph or marked
-        self._sample = work, host_us
-
-        def run(warmups: int) -> tuple[Batch, Times]:
-            batch, times = self._gated(work, None, warmups, 1, host_us, (warmups + 1) * calls), defaultdict(list)
+        (work,), host_us = self._captured([marked], self.host_us * calls + PART_US * len(schedule))
+        self._sample = work, (host_us := host_us or GRAPH_PART_US * len(schedule))
+        times, late = defaultdict(list), False
+        for before in [warmups] + [0] * (replays - 1):
+            batch = self._gated(work, None, before, 1, host_us, (before + 1) * calls)
+            late |= batch.late
             for (name, _), time_us in zip(schedule, self._timer.marked_us(len(schedule)), strict=True):
                 times[name].append(time_us)
-            return batch, times
+        return replace(batch, late=late), times
 
-        return run
-
-    def share_empties(self, other: "Batches") -> None:
-        self._empties_us = other._empties_us
+    def share_renewals(self, other: "Batches") -> None:
+        self._renewals_us = other._renewals_us
 
     def forget_sample(self) -> None:
         self._sample = lambda: None, 0
 
-    def net_us(self, times_us: Sequence[float]) -> list[float]:
-        """Samples without their empty kernel, and so without what the events cost."""
+    def net_us(self, times_us: Sequence[float], layout: Layout) -> list[float]:
+        """Samples without their empty kernel, and so without what the events cost. A scheduled one has lost that."""
         if not self.queued:
             return list(times_us)
-        empties_us = self._empties_us or [self._timer.empty_sample_us(in_graph=self.method == "graph")]
-        empty_us = statistics.median(empties_us)
+        empty_us = 0 if layout.scheduled else self._timer.empty_sample_us(in_graph=self.method == "graph")
         return [max(time_us - empty_us, TICK_US) for time_us in times_us]
 
     def replay(self, before: Action, after: Action) -> None:

@@ -11,7 +11,7 @@ SHORT_SAMPLE_US = 100
 # What a pair of events adds to a single launch.
 EVENT_US = 2.5
 MAX_LAUNCHES = 128
-MAX_GROUPS = 32
+MAX_GROUPS = 16
 # A launch this long needs nothing to come before it: what it finds in the caches is lost in its time.
 VERY_LONG_US = 5000
 # In multiples of L2: what has to pass through it before write-backs are steady, and what is timed after that.
@@ -32,6 +32,7 @@ class Layout:
     If it is `cold`, L2 is emptied first, and no two launches share an array. The `renewed` arrays have a copy for each
     launch in any case, and are put back before each sample. If only a few launches fit between two renewals, a sample
     has several such `groups`. Where work also touches what has no copies, L2 is `flushed` before every launch.
+    If a point `fits_l2`, a renewal takes as long after a launch as after another renewal.
     """
 
     launches: int
@@ -40,6 +41,7 @@ class Layout:
     renewed: tuple[str, ...] = ()
     groups: int = 1
     flushed: bool = False
+    fits_l2: bool = False
 
     @property
     def scheduled(self) -> bool:
@@ -69,7 +71,8 @@ def warm_layout(kernel_us: float, renewed: dict[str, int], gpu: Gpu, most_launch
     fitting = int(WARM_SHARE * gpu.l2_bytes) // sum(renewed.values()) if renewed else most_launches
     wanted = min(_power_of_two(SAMPLE_US / kernel_us), most_launches)
     launches = max(min(wanted, fitting), 1)
-    return Layout(launches, 0, False, tuple(renewed), groups=min(wanted // launches, MAX_GROUPS) if grouping else 1)
+    groups = min(wanted // launches // 2 * 2, MAX_GROUPS) if grouping else 1
+    return Layout(launches, 0, False, tuple(renewed), groups=max(groups, 1))
 
 
 def flushed_layout(kernel_us: float, renewed: tuple[str, ...], queued: bool) -> Layout:

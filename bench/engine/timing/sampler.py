@@ -64,7 +64,11 @@ class Sampler:
         self._rest = rest
         self._usual_mhz = 0.0
 
-    def sample(self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True) -> Samples:
+    def sample(
+        self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True, at_once: bool = False
+    ) -> Samples:
+        """`at_once` takes in one batch what would be spread over allocations, for work that has none of ours."""
+        least = 1 if at_once else MIN_ALLOCATIONS
         samples = Samples()
         rests = [] if timing.sustain else list(RESTS_S)
         warmups = warmups_for(timing, sample_us, warm_up)
@@ -73,11 +77,11 @@ class Sampler:
             if timing.repeats:
                 if (left := timing.repeats - len(samples.times_us)) <= 0:
                     break
-                count = math.ceil(left / (MIN_ALLOCATIONS - turn))
-            elif turn >= MIN_ALLOCATIONS and (samples.precise(timing.precision) or time.monotonic() > deadline):
+                count = math.ceil(left / (least - turn))
+            elif turn >= least and (samples.precise(timing.precision) or time.monotonic() > deadline):
                 break
             else:
-                count = samples_for(sample_us)
+                count = samples_for(sample_us) * (MIN_ALLOCATIONS // least)
             allocation, batch = take(turn, warmups, count)
             while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
                 self._rest(rests.pop(0))

@@ -4,6 +4,7 @@ A schedule is a list of named parts, which is queued as one piece. `Times` has e
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from statistics import fmean, median
 
 from bench.devices.interface import Action
@@ -12,36 +13,36 @@ Schedule = list[tuple[str, Action]]
 Times = Mapping[str, Sequence[float]]
 
 UNTIMED = "untimed"
-# How many groups of launches there are for each empty kernel that measures the events' own cost.
-GROUPS_PER_EMPTY = 4
-# Write-backs that take less than this in all find DRAM idle, and delay nothing.
-IDLE_WRITE_BACK_US = 1.0
+# How much of the longest that write-backs could delay a launch they do, where launches follow each other on rotating
+# copies. Fitted on an H200.
+WRITE_BACK_SHARE = 0.75
 SHARING_TRIES = 3
-# A launch finds its code in the caches too, which gains less than this.
-SHARING_US = 0.7
-SHARING_SHARE = 0.05
+# A second launch finds its code in the caches too, which gains less than this.
+SHARING_US = 1.2
+SHARING_SHARE = 0.08
 
 
 def renewing(renew: Action, work: Action, empty: Action, groups: int) -> Schedule:
-    """Groups of launches, with their inputs put back before each. The first of each kind is a warm-up."""
-    empties = [UNTIMED] + ["empty"] * (groups // GROUPS_PER_EMPTY + 1)
-    parts = [(name, empty) for name in empties] + [(name, work) for name in [UNTIMED] + ["work"] * groups]
-    return [part for timed in parts for part in ((UNTIMED, renew), timed)]
+    """Groups of launches, with their inputs put back before each.
+
+    What a pair of events costs changes by 0.6 µs along a graph, so the empty kernels stand among the groups.
+    """
+    timed = [(UNTIMED, work)] + [("work", work), ("empty", empty), ("work", work)] * (groups // 2)
+    return [part for each in timed for part in ((UNTIMED, renew), each)]
 
 
-def read_renewing(times: Times) -> tuple[list[float], float]:
-    """One sample, which is the mean of the groups; and the empty kernel's time."""
-    return [fmean(times["work"])], fmean(times["empty"])
+def read_renewing(times: Times, groups: int) -> list[float]:
+    """A sample for each replay, which is the mean of its groups."""
+    count, work, empty = groups // 2, times["work"], times["empty"]
+    starts = range(0, len(empty), count)
+    return [fmean(work[2 * start : 2 * (start + count)]) - fmean(empty[start : start + count]) for start in starts]
 
 
 def flushing(renew: Action | None, evict: Callable[[bool], None], work: Action, empty: Action, count: int) -> Schedule:
     """Launches after an eviction that leaves L2 clean, and as many after one that leaves it all to be written back."""
     parts: Schedule = []
     for state, dirty in (("clean", False), ("dirty", True)):
-
-        def flush(dirty: bool = dirty) -> None:
-            evict(dirty)
-
+        flush: Action = partial(evict, dirty)
         start: Schedule = [(UNTIMED, renew), (UNTIMED, flush)] if renew else []
         timed = [("empty", empty), ("flush after empty", flush), ("work", work), ("flush after work", flush)]
         parts += [] if renew else [(UNTIMED, flush)]
@@ -49,23 +50,20 @@ def flushing(renew: Action | None, evict: Callable[[bool], None], work: Action, 
     return parts
 
 
-def read_flushing(times: Times) -> tuple[list[float], float]:
-    """Each launch's time in the steady state, where it leaves as much to be written back as it finds.
+def read_flushing(times: Times) -> list[float]:
+    """Each launch's time in the steady state, where it pays for the write-backs of one like itself.
 
-    The next flush shows that difference: after a clean L2 the launch adds to it, and after a dirty one it takes away.
+    Those delay it no more than a wholly dirty L2 does, and no more than its own writes delay the next flush.
     """
 
-    def more_to_flush_us(state: str) -> float:
-        return median(times[f"{state} flush after work"]) - median(times[f"{state} flush after empty"])
+    def differences(first: str, second: str) -> list[float]:
+        return [one - other for one, other in zip(times[first], times[second], strict=True)]
 
-    added_us, taken_us = max(more_to_flush_us("clean"), 0), max(-more_to_flush_us("dirty"), 0)
-    dirty_share = added_us / (added_us + taken_us) if added_us > IDLE_WRITE_BACK_US else 0
-
-    def mixed(name: str) -> list[float]:
-        pairs = zip(times[f"clean {name}"], times[f"dirty {name}"], strict=True)
-        return [clean + dirty_share * (dirty - clean) for clean, dirty in pairs]
-
-    return mixed("work"), fmean(mixed("empty"))
+    clean, dirty = (differences(f"{state} work", f"{state} empty") for state in ("clean", "dirty"))
+    own_us = median(differences("clean flush after work", "clean flush after empty"))
+    most_us = median(dirty) - median(clean)
+    share = WRITE_BACK_SHARE * min(max(own_us, 0) / most_us, 1) if most_us > 0 else 0
+    return [each + share * (other - each) for each, other in zip(clean, dirty, strict=True)]
 
 
 def sharing(prepare: Action, first: Action, second: Action) -> Schedule:

@@ -67,7 +67,8 @@ class Stopwatch:
     def measure(self, sampler: Sampler) -> Measurement:
         self.start()
         with nvtx_range("measure"):
-            return self.measurement(sampler.sample(self.take, self.point.timing, self.sample_us, self.needs_warm_up))
+            timing, at_once = self.point.timing, self.layout.flushed and not self.point.arrays
+            return self.measurement(sampler.sample(self.take, timing, self.sample_us, self.needs_warm_up, at_once))
 
     def start(self) -> None:
         """Settle the method and the layout. `take` may then be called."""
@@ -93,7 +94,9 @@ class Stopwatch:
         self._restore(buffers, buffers)
         self.renew_from({name: self.originals[name].data() for name in layout.renewed})
         before = self._preparing(buffers)
-        batch = self.batches.take(lambda index: bound.launch(index % layout.distinct), layout, before, warmups, samples)
+        batch = self.batches.take(
+            lambda index: bound.launch(index % layout.distinct), layout, before, (warmups, samples), allocation
+        )
         return allocation, batch
 
     def renew_from(self, inputs: Mapping[str, NDArray]) -> None:
@@ -102,12 +105,12 @@ class Stopwatch:
             replicate(self.device, self.working[name], inputs[name])
 
     def follow(self, other: "Stopwatch") -> None:
-        """Lay samples out as another started stopwatch does, and take the same cost of events off them."""
+        """Lay samples out as another started stopwatch does, and take the same cost of renewing off them."""
         if (self.batches.method, self.layout.cold) == (other.batches.method, other.layout.cold):
             groups = other.layout.groups if self.layout.renewed == other.layout.renewed else 1
             self.layout = replace(other.layout, renewed=self.layout.renewed, groups=groups)
             if self.layout == other.layout:
-                self.batches.share_empties(other.batches)
+                self.batches.share_renewals(other.batches)
 
     def close(self) -> None:
         """Free the last sample's graph, and what its callable returned. More samples may follow."""
@@ -117,7 +120,7 @@ class Stopwatch:
     def measurement(self, samples: Samples) -> Measurement:
         wall_s = time.perf_counter() - self._started
         samples_us = tuple(
-            round(time_us / self.layout.launches, 4) for time_us in self.batches.net_us(samples.times_us)
+            round(time_us / self.layout.launches, 4) for time_us in self.batches.net_us(samples.times_us, self.layout)
         )
         method = self.batches.method + (FLUSHED if self.layout.flushed else "")
         waited = self.batches.queued and any(batch.late for batch in samples.batches)
@@ -168,7 +171,8 @@ class Stopwatch:
         most = 1 if self._renews_held else most
         if not self.layout.cold:
             sizes = {name: self.working[name].array.nbytes for name in renewed}
-            return warm_layout(self.kernel_us, sizes, gpu, most, self._can_schedule)
+            layout = warm_layout(self.kernel_us, sizes, gpu, most, self._can_schedule)
+            return replace(layout, fits_l2=self.point.footprint_bytes <= gpu.l2_bytes)
         footprint = max(self.point.footprint_bytes, 1)
         fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // footprint, 2)
         return cold_layout(self.kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
@@ -195,6 +199,8 @@ class Stopwatch:
 
     def _allocation(self, turn: int) -> tuple[int, Buffers]:
         """A new allocation while memory lasts, and after that the earlier ones in turn."""
+        if self.layout.flushed and not self.point.arrays:
+            return 0, {}
         if turn <= self._held:
             try:
                 buffers = self.allocations.get(self._copies(), turn)

@@ -1,5 +1,6 @@
 """Timing two versions of a point in turns, on the same arrays, until it is clear how they compare."""
 
+import random
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
@@ -34,9 +35,11 @@ class Turns:
         """Each side's measurement, and the number of rounds."""
         self._sample_us = self._start()
         samples, rounds, deadline = (Samples(), Samples()), 0, time.monotonic() + PATIENCE_S
+        chance = random.Random(0)
         with nvtx_range("measure"):
             while True:
-                for order in ORDERS:
+                # Where the driver puts a graph changes its time, and repeats. A fixed order could fall in step.
+                for order in chance.sample(ORDERS, len(ORDERS)):
                     for side in order:
                         samples[side].add(*self._take(side, rounds % MAX_ALLOCATIONS))
                     rounds += 1

@@ -39,6 +39,8 @@ USUAL_GAIN = 0.5
 UNUSUAL_GAIN = 2
 # Formulas such as 1 + erf(x) lose a few roundings of 1 in fp32, however small their result.
 LOST_STEPS = 8
+# In the place of another sign, what a forward pass has saved changes by up to this share.
+SAVED_SHAKE = 0.75
 # A kernel may err as its reference does, and the largest of a billion normal errors is this many typical ones.
 OWN_ERRORS = 6
 # A reference that moves by more than this share in double precision computes something else there.
@@ -82,14 +84,19 @@ class OpaqueReference:
             # What a forward pass has saved may be an exponent, which a large nudge or another sign would blow up.
             saved = {str(array.name) for array in expectation.inputs if array.fill.kind == "derived"}
             sizes_of = {name: max(magnitudes(self._device, self._inputs[name]).median, 1) for name in saved}
-            nudged = self._probes(
-                expectation, names, probes, lambda name, noise: 1 + share / sizes_of.get(name, 1) * (2 * noise - 1)
-            )
-            names = [name for name in names if name not in saved]
+            free = [name for name in names if name not in saved]
+
+            def nudge(name: str, noise: NDArray, by: float = share) -> NDArray:
+                return 1 + by / sizes_of.get(name, 1) * (2 * noise - 1)
+
+            def flip(name: str, noise: NDArray) -> NDArray:
+                return nudge(name, noise, SAVED_SHAKE) if name in saved else xp.where(noise < 0.5, -1.0, 1.0)
+
+            nudged = self._probes(expectation, names, probes, nudge)
             reach = self._most(value, (other - value for other in nudged))
-            if len(names) > 1 and value.dtype.kind == "f" and self._has_both_signs(value):
+            if free and len(names) > 1 and value.dtype.kind == "f" and self._has_both_signs(value):
                 # Products of inputs may cancel on the way, in a manner that no nudge shows. Other signs undo that.
-                flipped = self._probes(expectation, names, probes, lambda _, noise: xp.where(noise < 0.5, -1.0, 1.0))
+                flipped = self._probes(expectation, names, probes, flip)
                 terms = self._most(value, flipped)
                 sizes = magnitudes(self._device, terms)
                 counted = xp.maximum(terms * USUAL_GAIN, (terms - sizes.median) * UNUSUAL_GAIN)
