@@ -16,7 +16,7 @@ LEAST_US = 0.0125
 LEAST_HOST_SHARE = 0.1
 # The rounds are looked at many times, for each of hundreds of points, so both bars are above the usual 1.96.
 Z_CHANGED = 4.5
-Z_SAME = 2.6
+Z_SAME = 3.3
 # Stopping when the verdict is clear favours rounds that happen to agree, so a 95% interval needs more than 1.96 too.
 Z_INTERVAL = 2.2
 # The share of rounds left out at each end, so that a disturbed one neither moves the change nor hides it.

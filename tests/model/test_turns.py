@@ -89,3 +89,8 @@ def test_a_drifting_card_and_the_order_of_the_sides_cancel():
 
 def test_students_t_against_the_table():
     assert [student_t(1.96, degrees) for degrees in range(3, 13)] == pytest.approx(STUDENT_T[2:], rel=0.03)
+
+
+@pytest.mark.parametrize("noise", [0.005, 0.008])
+def test_a_noisy_point_is_seldom_called_the_same_just_short_of_half_a_percent(noise):
+    assert tally(200, 1.0045, noise)["slower"] >= 190
