@@ -11,6 +11,18 @@ from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 
 DPI = 100
+COLUMNS = (
+    "cache",
+    "status",
+    "verified",
+    "time_us",
+    "gb_per_s",
+    "tflop_per_s",
+    "roof_pct",
+    "bound",
+    "speedup",
+    "reason",
+)
 
 
 class RunTable(pd.DataFrame):
@@ -25,18 +37,16 @@ class RunTable(pd.DataFrame):
         from bench.report.figures import roofline
 
         analysis = self._analysis
-        figures = page.TIMED_COLUMNS if analysis.run.timed else page.UNTIMED_COLUMNS
-        columns = [name for name in ("kernel", *analysis.axes.values(), *figures, "reason") if name in self]
+        columns = [name for name in ("kernel", *analysis.axes.values(), *COLUMNS) if name in self]
         shown = self[columns].dropna(axis="columns", how="all").astype(object).map(_cell)
-        parts = [
-            f"<p>{html.escape(sentence)}</p>"
-            for sentence in (*summary.verdicts(analysis).values(), *summary.cautions(analysis))
-        ]
-        parts += [shown.to_html(max_rows=pd.get_option("display.max_rows"), notebook=False, border=0)]
-        for plot in page.styled(roofline.draw(analysis) for _ in range(1)):
+        verdicts = (f"{kernel}: {verdict}" for kernel, verdict in summary.verdicts(analysis).items())
+        sentences = summary.tally(analysis.run), *verdicts, *summary.cautions(analysis)
+        parts = [f"<p>{html.escape(sentence)}</p>" for sentence in sentences]
+        for plot in page.styled(map(roofline.draw, [analysis])):
             plot.figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
             data = base64.b64encode(picture.getvalue()).decode()
             parts += [f'<img alt="{html.escape(plot.caption)}" src="data:image/png;base64,{data}">']
+        parts += [shown.to_html(max_rows=pd.get_option("display.max_rows"), border=0)]
         # The class keeps a notebook from reading a $ in a name as mathematics.
         return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

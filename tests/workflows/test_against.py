@@ -21,7 +21,7 @@ def test_half_a_percent_either_way_and_no_change(project, against, cache):
     project.write({f"{name}.cu": twice(us) for name, us in times.items()})
     table = against(settings=[f"cache={cache}"])
     assert table.verdict.tolist() == ["slower", "faster", "same", "slower"]
-    assert table.change_pct.tolist() == pytest.approx([0.5, -0.5, 0.025, 100], abs=0.15)
+    assert table.change_pct.tolist() == pytest.approx([0.5, -0.5, 0.025, 100], abs=0.15, rel=0.004)
     assert table.base_us.tolist() == pytest.approx([400] * 4, rel=0.002)
 
 

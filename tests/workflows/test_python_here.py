@@ -51,6 +51,21 @@ def test_a_cell_is_run_again_and_its_table_shows_with_a_roofline(notebook):
     )
 
 
+@pytest.mark.torch
+def test_a_model_of_the_users_own_is_left_as_it_was(notebook):
+    notebook("""
+        import bench, torch
+        device = "cuda" if torch.cuda.is_available() else "cpu"
+        model = torch.nn.Sequential(torch.nn.Linear(8, 8), torch.nn.BatchNorm1d(8)).to(device)
+        before = {name: each.clone() for name, each in model.state_dict().items()}
+        s = bench.suite(lambda: {"model": model, "x": torch.randn(4, 8, device=device)})
+        s.reference("plain")(lambda model, x: model(x))
+        s.kernel("wrong")(lambda model, x: model(x) + 1)
+        assert s.run(device="auto").verified.tolist() == [True, False]
+        assert all(torch.equal(each, before[name]) for name, each in model.state_dict().items())
+        """)
+
+
 @pytest.mark.gpu
 def test_a_crash_costs_the_process_its_gpu_and_says_so(notebook):
     notebook(

@@ -175,6 +175,7 @@ def test_a_mistake_in_the_file(run, source, name, message):
     [
         (("plain(a, x, y)", "plain(a, xx, y)"), "'xx', which is neither an input nor a param. Did you mean 'x'"),
         (("return {", "return 1, {"), "returns tuple"),
+        (("return a * x + y", "return a * x + y * __import__('random').random()"), "other results each time"),
         (("return a * x + y", "pass"), "neither returns an array nor changes one"),
     ],
 )
@@ -317,6 +318,8 @@ def test_a_kernel_may_be_nearer_the_truth_than_its_reference(device, run):
     @s.kernel
     def wrong_drops_a_tenth(x, z): return x[:, 60:].sum(1), z * z
     @s.kernel
+    def wrong_shape(x, z): return x.sum(1), torch.view_as_real(z * z).reshape(2, 9)
+    @s.kernel
     def wrong_conjugate(x, z): return x.sum(1), (z * z).conj()
     """)
     assert_as_named(device, results)
@@ -329,6 +332,7 @@ def test_a_kernel_may_be_nearer_the_truth_than_its_reference(device, run):
         ("F.scaled_dot_product_attention(x, x, x, is_causal=True)", 2 * 3 * 2 * 64 * 65 * 32, "bf16"),
         ("(x * 2).softmax(-1)", 6 * 2 * 3 * 64 * 32, "fp32"),
         ("x.mT.contiguous()", None, "bf16"),
+        ("torch.fft.rfft(x.float()).abs()[..., :16].repeat(1, 1, 1, 2).bfloat16()", None, "bf16"),
     ],
 )
 def test_counted_flops(device, run, body, flops, unit):

@@ -14,6 +14,11 @@ from bench.engine.views import View, overlapping, view_of
 
 # How many objects deep an array is looked for. Containers, modules and autograd's nodes do not count.
 OBJECT_DEPTH = 3
+SPARSE_PARTS = {
+    "torch.sparse_coo": ("_indices", "_values"),
+    **dict.fromkeys(("torch.sparse_csr", "torch.sparse_bsr"), ("crow_indices", "col_indices", "values")),
+    **dict.fromkeys(("torch.sparse_csc", "torch.sparse_bsc"), ("ccol_indices", "row_indices", "values")),
+}
 
 
 @dataclass(eq=False)
@@ -125,6 +130,9 @@ def _parts(value: Any) -> Iterator[tuple[object, Any]]:
             with suppress(RuntimeError):  # A backward pass may have freed it.
                 yield name, getattr(value, name)
         yield from (("node", node) for node, _ in value.next_functions)
+    elif hasattr(value, "crow_indices"):
+        for name in SPARSE_PARTS.get(str(value.layout), ()):
+            yield name, getattr(value, name)()
     elif isinstance(value, partial):
         yield from {"function": value.func, "args": value.args, "keywords": value.keywords}.items()
     elif inspect.ismethod(value):

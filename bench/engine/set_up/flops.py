@@ -45,7 +45,8 @@ class Tally:
 
 def counting(tally: Tally) -> AbstractContextManager[object]:
     """Counts what PyTorch does within."""
-    if not (torch := sys.modules.get("torch")):
+    torch: Any = sys.modules.get("torch")
+    if not torch:
         return nullcontext()
     from torch.utils._python_dispatch import TorchDispatchMode
     from torch.utils.flop_counter import flop_registry
@@ -63,7 +64,8 @@ def counting(tally: Tally) -> AbstractContextManager[object]:
 
         def __torch_dispatch__(self, operator: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
             result = operator(*args, **(kwargs or {}))
-            if operator.namespace not in ("aten", "prim"):
+            sparse = any(getattr(each, "layout", torch.strided) != torch.strided for each in args)
+            if sparse or operator.namespace not in ("aten", "prim"):
                 tally.whole = False
             elif formula := flop_registry.get(alike.get(operator.overloadpacket, operator.overloadpacket)):
                 tally.matrix += round(

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -20,8 +21,9 @@ from bench.engine.views import mapped
 from bench.errors import SuiteError
 from bench.model.array import Array, Fill, stated_strides
 from bench.model.dtypes import BY_NAME
+from bench.model.status import PointError
 from bench.model.text import Text
-from bench.model.work import Call
+from bench.model.work import Call, Function
 
 # A complex number is judged as two of these.
 COMPLEX_PARTS = {"complex32": "float16", "complex64": "float32", "complex128": "float64"}
@@ -35,9 +37,11 @@ class Instance:
         self.device = device
         self.call = call
         self._draws = Draws()
+        self._views: tuple[Function | None, dict[tuple[str, int], Any]] = None, {}
         self.inputs = self._made(seed_of(str(call.function.text), again))
         self.discovery = Discovery(self.inputs, on_gpu=not device.emulated)
         self.found = {each.name: each for each in self.discovery.arrays}
+        self._by_identity = {id(value): each for each in self.discovery.arrays for value in each.objects}
         self.arrays = {name: self._array(each) for name, each in self.found.items()}
         self.first_values = {name: self._copied(name) for name in self.found}
         for name in () if again else self._free():
@@ -107,6 +111,11 @@ class Instance:
     def put(self, name: str, data: NDArray) -> None:
         self.device.copy(*self._own_and_theirs(name, data))
 
+    def put_back(self) -> None:
+        """The arrays that are held may be the user's own, and outlive the set-up."""
+        for name in (name for name, array in self.arrays.items() if array.held):
+            self.put(name, self.first_values[name])
+
     def own_buffer(self, name: str) -> Buffer:
         view = self.found[name].view
         return Buffer(replace(self.arrays[name], offset=0), view.memory(view.low, view.high), 0, 0)
@@ -116,19 +125,24 @@ class Instance:
         wanted = set(inputs)
         return [self.arrays[name] for name, each in self.found.items() if each.inputs & wanted]
 
-    def arguments(self, inputs: Iterable[str], data: Callable[[str], NDArray]) -> dict[str, Any]:
-        """Those inputs, with each array that is not held laid over the bytes that `data` gives for its name."""
-        made: dict[str, Any] = {}
+    def arguments(self, call: Call, data: Callable[[str], NDArray], keep: bool = False) -> dict[str, Any]:
+        """Its inputs, with each array that is not held laid over the bytes that `data` gives for its name.
+
+        Making a view takes as long as a launch does, so with `keep` they serve all of a function's configurations.
+        """
+        if keep and self._views[0] != call.function:
+            self._views = call.function, {}
+        made = self._views[1] if keep else {}
 
         def exchanged(value: Any) -> Any:
-            if not (found := self.discovery.of(value)) or found.held:
+            if not (found := self._by_identity.get(id(value))) or found.held:
                 return value
-            if found.name not in made:
-                view, own = found.view, data(found.name)
-                made[found.name] = view.on(own, view.high - own.size)
-            return made[found.name]
+            key = found.name, self.device.address(own := data(found.name))
+            if key not in made:
+                made[key] = found.view.on(own, found.view.high - own.size)
+            return made[key]
 
-        return {name: mapped(self.inputs[name], exchanged) for name in inputs if name in self.inputs}
+        return {name: mapped(self.inputs[name], exchanged) for name in call.arrays if name in self.inputs}
 
     def layout(self) -> object:
         """What two instances must share for one's values to serve in the other's place."""
@@ -152,17 +166,22 @@ class Instances:
 
     def get(self, device: Device, call: Call) -> Instance:
         if not self._current or self._current.call != call or self._current.device is not device:
-            self._current = None
+            self.release()
             self._current = Instance(device, call)
         return self._current
 
     def release(self) -> None:
-        self._current = None
+        current, self._current = self._current, None
+        if current:
+            with suppress(PointError):  # After a crash they are lost in any case.
+                current.put_back()
+                current.device.synchronize()
 
     def drawn(self, device: Device, name: Text, call: Call, answers: dict[Call, Any], again: bool) -> NDArray:
         """An array's bytes. Raises SuiteError if other seeds give other shapes, or other plain values."""
         first = self.get(device, call)
         if again and call not in answers:
+            first.put_back()
             other = Instance(device, call, again=True)
             if other.layout() != first.layout():
                 raise name.error("its inputs differ in more than their values")

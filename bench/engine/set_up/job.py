@@ -29,7 +29,7 @@ class SetUpJob(CallJob):
         instance, call = self._instance, self._call
         provided = (name for name in call.arrays if name not in instance.inputs and name in buffers)
         outputs = {name: handed_over(instance.framework, buffers[name], copy) for name in provided}
-        return instance.arguments(call.arrays, lambda name: buffers[name].data(copy)) | outputs
+        return instance.arguments(call, lambda name: buffers[name].data(copy), keep=True) | outputs
 
     def stage(self, buffers: Buffers) -> None:
         for name in self._held:

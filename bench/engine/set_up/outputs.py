@@ -3,8 +3,12 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from bench.devices.interface import NDArray
+from bench.engine.set_up.instance import COMPLEX_PARTS
 from bench.model.array import Array
+from bench.model.dtypes import BY_NAME
 from bench.model.status import PointError
+from bench.model.text import Text
 
 
 @dataclass(frozen=True)
@@ -66,8 +70,17 @@ def match(
 
 def _holding(wanted: Output, given: Output, taken: Mapping[str, Array]) -> Array:
     """A kernel may answer in its inputs' type where the reference has not come back to that."""
+    mine, theirs = given.array.shape, wanted.array.shape
+    if len(mine) == len(theirs) and mine != theirs:
+        raise PointError("wrong_result", f"returned shape {mine} for {wanted.array.name}, which has {theirs}")
     if given.own:
         return taken[given.own]
     array, dtype = wanted.array, given.array.dtype
     as_inputs = dtype.kind == array.dtype.kind == "f" and any(each.dtype == dtype for each in taken.values())
     return Array(array.name, array.shape, dtype if as_inputs and dtype.bits >= 16 else array.dtype)
+
+
+def output_array(name: Text, value: NDArray, dtype: str) -> Array:
+    """`value` has the values, and `dtype` is the type in which they came."""
+    kind = BY_NAME.get(COMPLEX_PARTS.get(dtype, dtype)) or BY_NAME[value.dtype.name]
+    return Array(name, tuple(value.shape), kind)

@@ -5,31 +5,21 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from bench.devices import frameworks
-from bench.devices.interface import NDArray
 from bench.engine.set_up import reference
+from bench.engine.set_up.arguments import check_inputs, given
 from bench.engine.set_up.flops import Tally
-from bench.engine.set_up.instance import COMPLEX_PARTS, Instance
-from bench.engine.set_up.outputs import Behaviour, Output, match
+from bench.engine.set_up.instance import Instance
+from bench.engine.set_up.outputs import Behaviour, Output, match, output_array
 from bench.errors import BenchError, suggest
 from bench.model.array import TRANSFERS, Array, Role
-from bench.model.dtypes import BY_NAME
 from bench.model.expressions import Expression
 from bench.model.point import Point
 from bench.model.problem import Expectation, Formula
 from bench.model.text import Text
-from bench.model.work import Argument, Call, Struct, TensorMap, Work
+from bench.model.work import Call
 
-# A function that names one of these, where the set-up has none, is given an array for its output.
-OUTPUT_NAMES = ("out", "output")
 # Launches a point that has no checks yet, and says what it did. Then whether it needs these arrays' first values.
 Watch = Callable[[Point], tuple[Behaviour, Callable[[str], bool]]]
-
-
-def output_array(name: Text, value: NDArray, dtype: str) -> Array:
-    """`value` has the values, and `dtype` is the type in which they came."""
-    kind = BY_NAME.get(COMPLEX_PARTS.get(dtype, dtype)) or BY_NAME[value.dtype.name]
-    return Array(name, tuple(value.shape), kind)
 
 
 class Resolver:
@@ -44,7 +34,7 @@ class Resolver:
         self._state: set[str] = set()
         self._returned = 0
         if judge:
-            self._check_inputs(judge, ())
+            check_inputs(instance, judge)
             self._wanted = self._outputs(judge)
 
     def _outputs(self, judge: Call) -> list[Output]:
@@ -80,19 +70,10 @@ class Resolver:
                 name += "_"
             yield place.like(name)
 
-    def _check_inputs(self, call: Call, also: Sequence[str]) -> None:
-        known, text = [*self.instance.inputs, *also], call.function.text
-        if unknown := next(
-            (name for name in call.arrays if name not in known and name in call.function.required), None
-        ):
-            raise text.error(
-                f"'{text}' takes '{unknown}', which is neither an input nor a param. {suggest(unknown, known)}"
-            )
-
     def resolve(self, point: Point, watch: Watch | None) -> Point:
         """With no `watch`, nothing is launched, and what the kernel writes is guessed."""
         assert point.set_up
-        work, taken = self._given(point.work)
+        work, taken = given(self.instance, point.work, self._wanted)
         seen: Behaviour | None = None
         needs_first_values: Callable[[str], bool] = self._read.__contains__
         if watch:
@@ -124,9 +105,7 @@ class Resolver:
             array for name, array in arrays.items() if name in judged or (name in taken and not self._is_saved(name))
         ]
         extra = [each.array for each in seen.returned if not each.own] if seen and not self.judge else []
-        nbytes = sum(array.nbytes * TRANSFERS[roles[array.name]] for array in moved) + sum(
-            each.nbytes for each in extra
-        )
+        nbytes = sum(array.nbytes * TRANSFERS[roles.get(array.name)] for array in (*moved, *extra))
         return self._counted(replace(whole, expectations=self._expectations(matching.judged)), nbytes)
 
     def _is_saved(self, name: str) -> bool:
@@ -158,57 +137,3 @@ class Resolver:
         if tally.flops and not tally.matrix and unit != "fp64":
             unit = "fp32"
         return replace(point, **counts, unit=point.unit or unit, counted=tuple(counts))
-
-    def _given(self, work: Work) -> tuple[Work, dict[str, Array]]:
-        """The work as it is launched, and the arrays that it gets."""
-        instance = self.instance
-        if isinstance(work, Call):
-            self._check_inputs(
-                work, [*OUTPUT_NAMES, *(each.key for each in self._wanted if each.key)] if self.judge else ()
-            )
-            names = [name for name in work.arrays if name in instance.inputs or name in work.function.required]
-            taken = {str(array.name): array for array in instance.reached(names)}
-            return replace(work, set_up=instance.call), taken | self._provided(names, work.function.text)
-        names = []
-
-        def argument(given: Any) -> Any:
-            if isinstance(given, tuple):
-                return tuple((path, argument(value)) for path, value in given)
-            if isinstance(given, TensorMap):
-                return replace(given, array=argument(given.array))
-            if isinstance(given, str):
-                names.append(given)
-                return self._plain(given)
-            return given
-
-        work = tuple(
-            replace(each, args=tuple(map(argument, each.args)), symbols=tuple(map(argument, each.symbols)))
-            for each in work
-        )
-        taken = {str(array.name): array for array in instance.reached(names)}
-        return work, taken | self._provided(list(dict.fromkeys(names)), instance.call.function.text)
-
-    def _plain(self, name: str) -> Argument | Struct:
-        """What a CUDA kernel gets for an input: an array's name, a number or a null pointer."""
-        if name not in self.instance.inputs:
-            return name
-        if found := self.instance.discovery.of(value := self.instance.inputs[name]):
-            return found.name
-        value = value.item() if frameworks.dtype_name(value) and not getattr(value, "shape", ()) else value
-        if not isinstance(value, int | float | None):
-            text = self.instance.call.function.text
-            raise text.error(f"the input '{name}' is {type(value).__name__}, which a CUDA kernel cannot take.")
-        return value
-
-    def _provided(self, names: Sequence[str], place: Text) -> dict[str, Array]:
-        """Arrays for the outputs that a kernel takes, and the set-up does not make."""
-        missing = [name for name in names if name not in self.instance.inputs]
-        by_key = {each.key: each for each in self._wanted if each.key in missing}
-        others = iter(each for each in self._wanted if each.key not in by_key and not each.own)
-        provided = {}
-        for name in missing:
-            if not (output := by_key.get(name) or next(others, None)):
-                hint = suggest(name, self.instance.inputs)
-                raise place.error(f"'{name}' is not an input, a param or an output of the reference. {hint}")
-            provided[name] = replace(output.array, name=place.like(name))
-        return provided

@@ -55,7 +55,7 @@ def answer(instance: Instance, call: Call, values: Mapping[str, NDArray], tally:
             name: device.to_numpy(each) if instance.found[name].view.gpu is None else each
             for name, each in data.items()
         }
-    arguments = instance.arguments(call.arrays, data.__getitem__)
+    arguments = instance.arguments(call, data.__getitem__)
     outputs = outputs_in(_asked(instance, call, arguments, tally))
     after = {
         name: Buffer(buffer.array, xp.asarray(data[name]), 0, 0) if name in data else instance.own_buffer(name)

@@ -7,8 +7,7 @@ from bench.devices.interface import Device, NDArray
 from bench.engine.elements import values_of
 from bench.engine.memory import Buffers, restore
 from bench.engine.set_up.calls import outputs_in
-from bench.engine.set_up.outputs import Behaviour, Output
-from bench.engine.set_up.points import output_array
+from bench.engine.set_up.outputs import Behaviour, Output, output_array
 from bench.engine.views import same_elements, view_of
 from bench.model.text import Text
 

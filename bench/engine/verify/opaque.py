@@ -41,6 +41,8 @@ UNUSUAL_GAIN = 2
 LOST_STEPS = 8
 # In the place of another sign, what a forward pass has saved changes by up to this share.
 SAVED_SHAKE = 0.75
+# A function is random if this share of its results moves by this many tolerances from one call to the next.
+RANDOM_SHARE, RANDOM_ERRORS = 0.01, 8
 # A kernel may err as its reference does, and the largest of a billion normal errors is this many typical ones.
 OWN_ERRORS = 6
 # A reference that moves by more than this share in double precision computes something else there.
@@ -78,6 +80,8 @@ class OpaqueReference:
             lost = LOST_STEPS * min(precision.step, FP32_STEP) * min(sizes.largest, 1)
             floor = share * ((sizes.rms if stress else sizes.typical(2)) + precision.tiny) + lost
             error = (share + (precision.drift + precision.cut_drift) * depth) * abs(value) + floor
+        if probes and error is not None:
+            self._refuse_if_random(value, error, expectation)
         if probes and error is not None and (own := self._own_error(value, expectation)) is not None:
             error = own + xp.maximum(error, OWN_ERRORS * magnitudes(self._device, own).typical(2))
         if probes and (names := [name for name, values in self._inputs.items() if self._is_inexact(values)]):
@@ -106,6 +110,16 @@ class OpaqueReference:
                 reach = xp.full(value.shape, STRESS_GAIN * float(reach.max()))
             error = reach if error is None else error + reach
         return Rounded(value, error)
+
+    def _refuse_if_random(self, value: NDArray, error: NDArray, expectation: Expectation) -> None:
+        """Probes would take a function's own randomness for sensitivity, and then let anything pass."""
+        if isinstance(source := self._source, Call):
+            moved = self._most(value, [self._pick(self._ask(self._inputs), expectation) - value])
+            if self._device.find(moved > RANDOM_ERRORS * error)[0] > RANDOM_SHARE * value.size:
+                raise source.function.text.error(
+                    f"'{source.function.text}' gives other results each time, so nothing can be held to it. "
+                    "Turn its randomness off, as with eval()."
+                )
 
     def _own_error(self, value: NDArray, expectation: Expectation) -> NDArray | None:
         """How far a Python suite's reference, which computes in its inputs' types, is from the true result."""
