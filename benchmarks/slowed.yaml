@@ -6,9 +6,9 @@ arrays:
 kernels:
   stream:
     source: slowed.cu
-    args: [n * (100 + $SLOWER) // 400, x, y]
+    args: [(n + (n + 750_000) * $SLOWER // 100) // 4, x, y]   # the launch itself is worth about 750,000 elements
     block: 256
-    threads: n * (100 + $SLOWER) // 400
+    threads: (n + (n + 750_000) * $SLOWER // 100) // 4
   chain:
     source: slowed.cu
     args: [n + (n + 60) * $SLOWER // 100, sums]   # the launch itself is worth about 60 turns

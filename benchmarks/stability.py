@@ -166,8 +166,8 @@ def against_head(suite: Path, folder: Path, settings: list[str], supervisor: Sup
     return compare_revisions(analyse(out))
 
 
-def paired(folder: Path) -> bool:
-    project, alarms, seconds, counts = new_project(folder), 0, [], Counter[str]()
+def quiet_in_pairs(project: Path, folder: Path) -> bool:
+    alarms, seconds, counts = 0, [], Counter[str]()
     for attempt in range(TRIES):
         disguise(project, attempt)
         started = time.perf_counter()  # With the worker's start, and the compiling.
@@ -177,10 +177,15 @@ def paired(folder: Path) -> bool:
         alarms += "slower" in set(table["verdict"])
         counts.update(table["verdict"])
         seconds.append(time.perf_counter() - started)
+        print(f"try {attempt}: {seconds[-1]:.1f} s, {dict(Counter(table['verdict']))}", flush=True)
         if len(moved := table[table["verdict"].isin(("slower", "faster"))]):
             print(moved.dropna(axis="columns", how="all").to_string(), flush=True)
     per_100_s = statistics.median(seconds) * 100 / len(table)
     print(f"{TRIES} tries of {len(table)} points: {alarms} with an alarm; {dict(counts)}; {per_100_s:.1f} s for 100")
+    return not alarms and per_100_s < 15
+
+
+def caught_in_pairs(project: Path, folder: Path) -> bool:
     caught = []
     for name, percent in (("slowed.yaml", 0.5), ("slowed_triton.yaml", 1)):
         suite = slow_down(project, name, percent)
@@ -190,7 +195,12 @@ def paired(folder: Path) -> bool:
             caught.append((rows["verdict"] == "slower").sum())
             base_us, change = rows["base_us"].median(), rows["change_pct"].median()
             print(f"{point}: {base_us:.1f} µs, slowed by {change:.2f}%, caught {caught[-1]} of {TRIES}", flush=True)
-    return not alarms and per_100_s < 15 and min(caught) >= TRIES - 1
+    return min(caught) >= TRIES - 1
+
+
+def paired(folder: Path) -> bool:
+    project = new_project(folder)
+    return all([quiet_in_pairs(project, folder), caught_in_pairs(project, folder)])
 
 
 def nights_of(folder: Path) -> list[History]:

@@ -17,8 +17,8 @@ RETURN_MODES: dict[str, Callable[[list[float]], Any]] = {
     "median": statistics.median,
     "all": list,
 }
-# More samples would narrow a short call's time to less than its method can be trusted for.
-TIMING = Timing(precision=0.1)
+# The first batch is as precise as the method is true. Only a very unsteady call gets more.
+TIMING = Timing(precision=0.25)
 
 
 def do_bench(

@@ -86,7 +86,13 @@ def test_a_large_array_that_is_used_up_is_renewed_within_the_sample(scripted, ca
     assert (outcome.status, found.time_us, found.launches_per_sample) == ("ok", pytest.approx(20), 16)
 
 
-@pytest.mark.parametrize("l2_bytes", [256, 1024], ids=["beyond L2", "within L2"])
+def test_a_used_up_array_that_l2_cannot_hold_gets_a_copy_for_each_launch(scripted):
+    scripted.device.gpu, scripted.timer.miss_us = replace(H100, l2_bytes=255), 10
+    found = scripted.run("x + y", ADD, "cache=warm").measurement
+    assert (found.time_us, found.launches_per_sample > 1) == (pytest.approx(20), True)
+
+
+@pytest.mark.parametrize("l2_bytes", [255, 256, 1024], ids=["copies", "beyond L2", "within L2"])
 def test_a_renewed_sample_is_replayed_on_new_inputs(scripted, l2_bytes):
     """Wrong only when it is timed, and only for a `y` that was not among the declared inputs."""
     scripted.device.gpu = replace(H100, l2_bytes=l2_bytes)

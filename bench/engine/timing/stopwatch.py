@@ -169,13 +169,14 @@ class Stopwatch:
     def _lay_out(self) -> Layout:
         gpu, renewed, most = self.device.gpu, self.layout.renewed, self.batches.most_launches
         most = 1 if self._renews_held else most
-        if not self.layout.cold:
-            sizes = {name: self.working[name].array.nbytes for name in renewed}
+        sizes, footprint = {name: self.working[name].array.nbytes for name in renewed}, self.point.footprint_bytes
+        # What L2 cannot hold is not warm for having just been put back, so its copies can all be made beforehand.
+        if not self.layout.cold and sum(sizes.values()) <= gpu.l2_bytes:
             layout = warm_layout(self.kernel_us, sizes, gpu, most, self._can_schedule)
-            return replace(layout, fits_l2=self.point.footprint_bytes <= gpu.l2_bytes)
-        footprint = max(self.point.footprint_bytes, 1)
-        fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // footprint, 2)
-        return cold_layout(self.kernel_us, footprint, renewed, gpu, min(most, fitting), self.batches.queued)
+            return replace(layout, fits_l2=footprint <= gpu.l2_bytes)
+        fitting = max(int(MEMORY_SHARE * self.device.free_bytes()) // max(footprint, 1), 2)
+        layout = cold_layout(self.kernel_us, max(footprint, 1), renewed, gpu, min(most, fitting), self.batches.queued)
+        return replace(layout, cold=self.layout.cold)
 
     def _copies_fall_short(self) -> bool:
         """Whether a callable may touch more than its arrays, such as a module's weights, and so stay warm."""
