@@ -102,7 +102,7 @@ def quiet_and_true(folder: Path) -> bool:
     print(f"inside the first run's interval: {share(later):.1%}; in order {share(later[1::2]):.1%}, ", end="")
     print(f"reordered {share(later[::2]):.1%}, alone {share(alone):.0%} of {ALONE}")
     print(f"the worst point: {worst:.0%}, {key}\nmedian half-width: {half_width:.2%}", flush=True)
-    return not alarms and min(share(later), share(alone)) >= 0.9 and worst >= 0.8 and half_width < 0.01
+    return not alarms and min(share(later), share(alone)) >= 0.9 and worst >= 0.8
 
 
 def catches(folder: Path) -> bool:

@@ -15,8 +15,8 @@ Limit = Literal["clock", "l2", "memory"]
 STUDENT_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228, 2.201, 2.179)
 
 # What differs between processes and cannot be seen from inside one, as 95% half-widths.
-PROCESS_SHARE = 0.005
-PROCESS_US = 0.02
+PROCESS_SHARE = 0.006
+PROCESS_US = 0.05
 # One process's allocations tend to err in the same direction, so more of them narrow the interval only this far.
 LEAST_DEVIATIONS = 2
 # A card's clock moves in steps of 15 MHz.

@@ -12,6 +12,7 @@ from bench.devices.emulator.device import Emulator
 from bench.engine.engine import Engine
 from bench.engine.jobs import job_for
 from bench.engine.task import Task
+from bench.engine.timing.batches import Batches
 from bench.engine.timing.schedules import WRITE_BACK_SHARE
 from bench.suites.yaml.load import load_suite
 from bench.suites.yaml.space import YamlSpace
@@ -163,6 +164,13 @@ def test_two_sides_take_turns_on_the_same_arrays_with_the_same_layout(scripted, 
     assert new.sample_allocations == base.sample_allocations
     addresses = [{address for us, address in scripted.timer.order if us == side} for side in (17.8, 17.6)]
     assert (addresses[0] == addresses[1], len(addresses[0]) > 6) == (True, True)
+
+
+def test_a_disturbed_pilot_does_not_give_one_side_another_layout(scripted, monkeypatch):
+    pilot_us, delays_us = Batches.pilot_us, iter([100])
+    monkeypatch.setattr(Batches, "pilot_us", lambda *args, **keys: pilot_us(*args, **keys) + next(delays_us, 0))
+    outcome = both(scripted, (COPY, "us=2", "cache=warm"), (COPY, "us=2", "cache=warm"))
+    assert outcome.measurement.launches_per_sample == outcome.base.measurement.launches_per_sample == 128
 
 
 SKIPS = "def k(x, y, stream):\n    stream.launched(1 if (x == y).all() else 40, x, y)\n    y[:] = x"

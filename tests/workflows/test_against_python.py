@@ -108,11 +108,11 @@ def test_one_worker_serves_one_revision_after_another(project, against, worker, 
     assert [path.name for path in (project.folder / ".cache/revisions").iterdir()] == ["0.lock"]
 
 
-def test_a_framework_that_is_itself_the_project_is_never_compared_with_itself(project, against, monkeypatch):
+def test_a_framework_that_is_itself_the_project_is_never_compared_with_itself(project, against, worker, monkeypatch):
     project.commit({"s.yaml": CALL, "k.py": "def k(x, y): y[:] = x + x", "python/triton/__init__.py": ""})
     monkeypatch.delitem(sys.modules, "triton", raising=False)
     monkeypatch.syspath_prepend(project.folder / "python")
-    assert verdict(against()) == (
+    assert verdict(against(executor=worker())) == (
         "incomparable",
         "triton is imported from the working tree, and cannot be loaded twice",
     )

@@ -73,7 +73,11 @@ class Batches:
         self._opaque = opaque
         self._renewals_us.clear()
         self._timer.await_quiet()
-        pilot = self._timer.run(once, before=before, warmups=int(opaque), samples=1, gate_us=GATE_US + PREPARING_US)
+        run = partial(self._timer.run, once, before=before, samples=1, gate_us=GATE_US + PREPARING_US)
+        pilot = run(warmups=int(opaque))
+        if not opaque and pilot.times_us[0] < SAMPLE_US:
+            # One disturbed launch would give a short kernel another layout, and so a slightly other time.
+            pilot = min(pilot, run(warmups=0), key=lambda batch: batch.times_us)
         self.host_us = pilot.host_us
         if opaque:
             if pageable or self._timer.leaves_stream(_in_turn([before, once])):

@@ -15,12 +15,14 @@ from bench.model.turns import change_between
 # A round is one of these on one allocation. Each cancels a steady drift, and the two cancel each other's order.
 ORDERS = ((0, 1, 1, 0), (1, 0, 0, 1))
 MIN_ROUNDS = 6
-MAX_ROUNDS = 200
+MAX_ROUNDS = 400
 # A verdict that is still unclear after this many rounds and this long stays so.
 PATIENT_ROUNDS = 12
-PATIENCE_S = 2.0
+PATIENCE_S = 4.0
 # Within this factor of each other, the sides get one layout, so that its errors cancel.
-ALIKE = 1.5
+ALIKE = 4
+# A pilot may be disturbed. Sides that seem unlike get this many in all.
+PILOTS = 3
 
 
 class Turns:
@@ -64,12 +66,16 @@ class Turns:
 
     def _start(self) -> float:
         """The expected time of the longer sample."""
-        for side, watch in enumerate(self._watches):
-            with self._acting(side):
-                watch.start()
-        leader, follower = sorted(self._watches, key=lambda watch: (not watch.layout.flushed, watch.layout.launches))
-        if max(leader.kernel_us, follower.kernel_us) < ALIKE * min(leader.kernel_us, follower.kernel_us):
-            follower.follow(leader)
+        for _ in range(PILOTS):
+            for side, watch in enumerate(self._watches):
+                with self._acting(side):
+                    watch.start()
+            leader, follower = sorted(
+                self._watches, key=lambda watch: (not watch.layout.flushed, watch.layout.launches)
+            )
+            if max(leader.kernel_us, follower.kernel_us) < ALIKE * min(leader.kernel_us, follower.kernel_us):
+                follower.follow(leader)
+                break
         return max(watch.sample_us for watch in self._watches)
 
     def _measurement(self, side: int, samples: Samples) -> Measurement:
