@@ -158,10 +158,8 @@ class Engine:
             for sides.current, each in enumerate((task.point, base)):
                 points.append(self._with_arrays(each, task))
             point, base = points
-            arrays, counts = (
-                tuple(dict.fromkeys((*point.arrays, *base.arrays))),
-                list(map(self._set_ups.counts, points)),
-            )
+            arrays = tuple(dict.fromkeys((*point.arrays, *base.arrays)))
+            counts = [self._set_ups.counts(each) for each in points]
             sides.current = NEW
             self._begin(replace(point, arrays=arrays, roles=base.roles | point.roles), binaries)
             both = sides.run(

@@ -39,7 +39,7 @@ class Upcoming:
     def blames_another(self, point: Point, outcome: Outcome) -> bool:
         """After a crash: whether it may have come from one of those calls. That function then gets none again."""
         self._told.clear()  # The next worker knows of none.
-        if blames := isinstance(point.work, Call) and LOOKING_AHEAD in (outcome.reason or ""):
-            assert isinstance(point.work, Call)
-            self._unsafe.add(point.work.function)
-        return blames
+        if not isinstance(point.work, Call) or LOOKING_AHEAD not in (outcome.reason or ""):
+            return False
+        self._unsafe.add(point.work.function)
+        return True
