@@ -1,0 +1,1 @@
+"""Chooses the next points from the results so far. Knows no GPU and no YAML."""
