@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from bench.workflows.python_suite import Suite
     from bench.workflows.time_call import Timed
 
-__all__ = ["BenchError", "do_bench", "load", "run", "suite", "time"]
+__all__ = ["BenchError", "do_bench", "load", "run", "suite", "time", "tune"]
 
 
 def run(
@@ -27,6 +27,7 @@ def run(
     out: str | Path | None = None,
     resume: str | Path | None = None,
     trace: bool = False,
+    energy: bool = False,
 ) -> pd.DataFrame:
     """Run a suite, save it, and return its table. `attrs["path"]` is the run file.
 
@@ -34,24 +35,37 @@ def run(
     status and reason. Bad input or an unusable machine raises BenchError. The worker is kept for the next call.
     """
     stop_if_loading()
-    from contextlib import ExitStack
-
-    from bench.devices.choice import choose_targets
-    from bench.runner.kept_workers import kept_supervisor
     from bench.runner.options import Options
+    from bench.workflows.from_python import run_in_workers
 
-    listed = [settings] if isinstance(settings, str) else settings
-    options = Options(listed, Path(out) if out else None, Path(resume) if resume else None, trace)
-    with ExitStack() as stack:
-        supervisors = [stack.enter_context(kept_supervisor(target)) for target in choose_targets(device)]
-        # These load while the workers do.
-        from bench.workflows.results import joined_table
-        from bench.workflows.run import run_on
+    return run_in_workers(suite, device, Options.given(settings, out, resume, trace=trace, energy=energy))
 
-        paths = [saved.path for saved in run_on(supervisors, [suite], options)]
-    table = joined_table(paths)
-    table.attrs["path"] = str(paths[0])
-    return table
+
+def tune(
+    suite: str | Path,
+    budget: str | int | None = None,
+    *,
+    seed: int = 0,
+    objective: str | None = None,
+    settings: str | Sequence[str] = (),
+    device: int | str = 0,
+    out: str | Path | None = None,
+    resume: str | Path | None = None,
+    trace: bool = False,
+    energy: bool = False,
+) -> pd.DataFrame:
+    """As `run`, but search the sweep. The table has a row for each try, and `best` marks the winners.
+
+    `budget` is a time such as "60s", or a number of points. `objective` is "time" or "energy".
+    """
+    stop_if_loading()
+    from bench.runner.options import Options
+    from bench.runner.searching import Searching
+    from bench.workflows.from_python import run_in_workers
+
+    searching = Searching.of(budget, seed, objective)
+    options = Options.given(settings, out, resume, trace=trace, energy=energy, searching=searching)
+    return run_in_workers(suite, device, options)
 
 
 @overload
@@ -61,7 +75,7 @@ def suite(**options: Any) -> Callable[[Callable[..., Any]], Suite]: ...
 def suite(set_up: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Mark the function that makes one problem's inputs, from the params that it names. It is never timed.
 
-    The options are a YAML suite's keys. The result has `reference` and `kernel` to mark further functions, and `run`.
+    The options are a YAML suite's keys. The result has `reference` and `kernel` to mark further functions, `run` and `tune`.
     """
     from bench.workflows.python_suite import Suite
 

@@ -19,7 +19,7 @@ from pathlib import Path
 import pandas as pd
 from tables import table
 
-from bench.search.grid import Choice, Condition, Grid
+from bench.model.grid import Choice, Condition, Grid
 from bench.search.search import Search
 
 SEEDS = range(20)

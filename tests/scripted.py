@@ -12,12 +12,13 @@ from bench.compiler.sources import Sources
 from bench.devices.choice import Target
 from bench.devices.emulator.build import with_host_library
 from bench.devices.emulator.device import Emulator
-from bench.devices.interface import Batch
+from bench.devices.interface import Batch, Load
 from bench.engine.engine import Engine
 from bench.hardware.cards import named_gpu
 
 H100 = named_gpu("H100")
 EVENTS_US, EMPTY_US, L2_WRITE_BACK_US = 2.5, 1.0, 16
+IDLE_WATTS = 100
 
 
 class ScriptedTimer:
@@ -32,7 +33,7 @@ class ScriptedTimer:
         self.cached = set()
         self.inputs = set()
         self.marks = {}
-        self.dirty_us = self.touch_us = 0
+        self.dirty_us = self.touch_us = self.extra_microjoules = 0
 
     def launched(self, us, x, y):
         self.now_us += us + (0 if x.ctypes.data in self.cached else self.miss_us)
@@ -51,6 +52,12 @@ class ScriptedTimer:
             work()
             times.append(self.now_us - started + EVENTS_US + (self.host_delay_us if late else 0))
         return Batch(times[warmups:], 5, late, H100.sm_clock_mhz)
+
+    def load(self, work, window_s):
+        started, spent = self.now_us, self.extra_microjoules
+        work()
+        period_us = self.now_us - started
+        return Load(IDLE_WATTS + (self.extra_microjoules - spent) / period_us, period_us)
 
     def leaves_stream(self, work):
         return self.other_stream

@@ -10,7 +10,7 @@ from bench.analysis.table import Analysis
 from bench.analysis.verdicts import Observed
 from bench.errors import BenchError
 from bench.model import turns
-from bench.model.records import Result
+from bench.model.records import Result, Run
 
 SAME_GPU = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup"),
@@ -54,13 +54,19 @@ def pairs(base: Sequence[Result], other: Sequence[Result]) -> Iterator[tuple[int
     yield from ((row, None) for row in range(len(base)) if row not in matched)
 
 
+def _joined(base: Run, other: Run) -> Iterator[tuple[int | None, int | None]]:
+    """A search tries some points only, and many of them fail. So only what the base timed in full is judged."""
+    for i, j in pairs(base.results, other.results):
+        if not (base.tuning or other.tuning) or (i is not None and j is not None and base.results[i].status == "ok"):
+            yield i, j
+
+
 def compare(base: Analysis, others: Sequence[Analysis], floor: float = verdicts.FLOOR) -> pd.DataFrame:
-    z = verdicts.z_for(sum(len(other.run.results) for other in others))
-    rows = [
-        {"run": other.run.header.id} | _row(base, before, other, after, z, floor)
-        for other in others
-        for before, after in pairs(base.run.results, other.run.results)
-    ]
+    joined = [(other, *pair) for other in others for pair in _joined(base.run, other.run)]
+    if not joined and any(each.run.tuning for each in (base, *others)):
+        raise BenchError("A search chooses its points, and these runs share none. Compare their `bench export --best`.")
+    z = verdicts.z_for(sum(after is not None for _, _, after in joined))
+    rows = [{"run": other.run.header.id} | _row(base, i, other, j, z, floor) for other, i, j in joined]
     across = any(other.run.gpu.name != base.run.gpu.name for other in others)
     return frame(rows, SAME_GPU + ACROSS_GPUS if across else SAME_GPU)
 
@@ -121,14 +127,14 @@ def best_choices(base: Analysis, other: Analysis) -> list[dict[str, Any]]:
         if i is not None and j is not None:
             before, after = base.run.results[i], other.run.results[j]
             if before.time_us and after.time_us and not verdicts.why_incomparable(before, after):
-                size = {axis: value for axis, value in before.params.items() if axis in suite.size_axes}
-                problems.setdefault((before.kernel, suite.label(size, before.cache)), []).append((before, after))
+                problem = suite.label(suite.sizes(before.params), before.cache)
+                problems.setdefault((before.kernel, problem), []).append((before, after))
     choices = []
     for (kernel, problem), points in problems.items():
         if len(points) > 1:
             times = [[result.time_us or 0 for result in pair] for pair in points]
             best = [min(range(len(points)), key=lambda index: times[index][side]) for side in (0, 1)]
-            tunings = [{a: v for a, v in points[index][0].params.items() if a not in suite.size_axes} for index in best]
+            tunings = [suite.tuning(points[index][0].params) for index in best]
             losses = [100 * (times[best[1 - side]][side] / times[best[side]][side] - 1) for side in (0, 1)]
             names = ("kernel", "problem", "base_best", "other_best", "base_loss_pct", "other_loss_pct")
             choices.append(dict(zip(names, (kernel, problem, *map(suite.label, tunings), *losses), strict=True)))

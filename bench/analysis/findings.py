@@ -26,6 +26,8 @@ def findings(analysis: Analysis) -> dict[str, list[Finding]]:
         )
         if result.status not in ("ok", "untimed") or point.roof_pct >= 100 * AT_ROOF:
             continue
+        if analysis.run.tuning and not row["best"]:
+            continue
         # Nobody would ship a block size that lost, so only what makes it lose by its shape is worth telling.
         rules = (*launch.RULES, *counted.RULES) if row["best"] is not False else (launch.partial_warp, launch.spills)
         for finding in filter(None, (rule(point) for rule in (launch.impossible_count, *rules))):

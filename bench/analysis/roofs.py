@@ -1,10 +1,11 @@
 """The limits that apply to a point, and which of them it is up against."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from bench.hardware.architectures import L2_TURNOVERS, WARP
 from bench.hardware.occupancy import cdiv
-from bench.model.records import DRAM_CEILINGS, LINK_CEILINGS, UNITS, Gpu, Result, Run
+from bench.model.records import DRAM_CEILINGS, LINK_CEILINGS, UNITS, Ceiling, Gpu, Result
 
 # From this share of a roof, the roof is what bounds a point; from the next, little is left to gain.
 NEAR_ROOF = 0.6
@@ -41,14 +42,14 @@ class Roofs:
         return cls(gpu.l2_bytes, gpu.peak_gb_per_s, gpu.peak_tflop_per_s)
 
     @classmethod
-    def measured(cls, run: Run) -> "Roofs":
-        values = {name: ceiling.value for name, ceiling in run.ceilings.items() if ceiling.value > 0}
+    def measured(cls, gpu: Gpu, ceilings: Mapping[str, Ceiling]) -> "Roofs":
+        values = {name: ceiling.value for name, ceiling in ceilings.items() if ceiling.value > 0}
         dram, link = (
             max((values[name] for name in names if name in values), default=None)
             for names in (DRAM_CEILINGS, LINK_CEILINGS)
         )
         compute = {unit: values[unit] for unit in UNITS if unit in values}
-        return cls(run.gpu.l2_bytes, dram, compute, values.get("l2"), values.get("launch"), link)
+        return cls(gpu.l2_bytes, dram, compute, values.get("l2"), values.get("launch"), link)
 
     def floor(self, result: Result) -> Floor | None:
         """None unless every limit that applies is known: the missing one might be the tightest."""

@@ -3,10 +3,10 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from bench.analysis.numbers import amount
+from bench.analysis.numbers import amount, joules_text
 from bench.analysis.roofs import AT_ROOF
 from bench.analysis.table import Analysis
-from bench.model.records import FLUSHED, Result, Run
+from bench.model.records import FLUSHED, Result, Run, Stop
 from bench.model.status import FAILURES
 
 # The methods that do not read high.
@@ -21,6 +21,12 @@ BOUNDS = {
     "compute": "bound by compute",
     "far": "far from every roof",
 }
+STOPS: dict[Stop, str] = {
+    "budget": "at the budget",
+    "roof": "at the roof",
+    "no gain": "when it no longer gained",
+    "all tried": "with every configuration tried",
+}
 
 
 def tally(run: Run) -> str:
@@ -31,8 +37,19 @@ def tally(run: Run) -> str:
     parts = [f"{verified:,} verified" + ("" if run.timed else " on the CPU emulator")]
     others = {"checked there only at other sizes": stood_in, "unverified": ran - verified - stood_in}
     parts += [f"{count:,} {words}" for words, count in others.items() if count]
-    parts += [f"{counts[status]:,} {status}" for status in ("skipped", "failed") if counts[status]]
+    words = {"brief": "dropped after a brief look", "skipped": "skipped", "failed": "failed"}
+    parts += [f"{counts[status]:,} {words[status]}" for status in words if counts[status]]
     return f"{len(run.results):,} point{'s' * (len(run.results) != 1)}: {', '.join(parts)}."
+
+
+def ending(run: Run) -> str:
+    """Why each search ended. Empty for a run that is none."""
+    counts = Counter(STOPS[winner.stopped] for winner in run.winners.values())
+    if run.tuning and (rest := len({run.contest(each) for each in run.results if each.verified}) - len(run.winners)):
+        counts["before the finalists had raced"] = rest
+    if len(counts) == 1:
+        return f"{'Each' if counts.total() > 1 else 'The'} search ended {next(iter(counts))}."
+    return f"Searches ended: {'; '.join(f'{count:,} {why}' for why, count in counts.items())}." if counts else ""
 
 
 def cautions(analysis: Analysis) -> list[str]:
@@ -63,7 +80,7 @@ def cautions(analysis: Analysis) -> list[str]:
 def verdicts(analysis: Analysis) -> dict[str, str]:
     """For each kernel, its best point on its largest problem; cold, if it was measured so."""
     table = analysis.table
-    usable = table[table["status"].isin(("ok", "untimed"))]
+    usable = table[table["status"].isin(("ok", "untimed")) & table["best"].fillna(True)]
     order = ["cache", "flops", "bytes", "time_us", "occupancy_pct"]
     ranked = usable.sort_values(order, ascending=[True, False, False, True, False], kind="stable")
     leaders = ranked.drop_duplicates("kernel").sort_values("time_us", kind="stable")
@@ -80,6 +97,8 @@ def _verdict(analysis: Analysis, index: int) -> str:
     rate, unit = ("tflop_per_s", "TFLOP/s") if analysis.by_flops(index) else ("gb_per_s", "GB/s")
     if rate in row:
         rates.append(f"{amount(row[rate])} {unit}")
+    if result.joules:
+        rates.append(f"{joules_text(result.joules)} at {amount(result.watts or 0)} W")
     if "roof_pct" in row:
         rates.append(f"{row['roof_pct']:.0f}% of the measured roof")
     if "speedup" in row and result.kernel != analysis.run.suite.baseline:
@@ -105,7 +124,7 @@ def remarks(analysis: Analysis) -> list[Remark]:
     for result in analysis.run.results:
         trace = analysis.run.traces.get(result.key)
         if result.reason:
-            status: str = "note" if result.status in ("ok", "untimed") else result.status
+            status: str = "note" if result.status in ("ok", "brief", "untimed") else result.status
             groups.setdefault((status, result.kernel, result.reason), []).append(result)
         if trace and trace.reason:
             groups.setdefault(("untraced", result.kernel, trace.reason), []).append(result)

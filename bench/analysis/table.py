@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from bench.analysis import profiles, tails
+from bench.analysis import profiles, tails, winners
 from bench.analysis.roofs import Floor, Roofs, bound_of, impossible_floor
 from bench.hardware import occupancy
 from bench.model.interval import Interval, Limit, rerun_interval
@@ -41,6 +41,7 @@ TRAILING = {
     "trace_disturbance_pct": "float64",
     "checked_on": "string",
     "counted": "string",
+    **dict.fromkeys(("joules", "watts"), "float64"),
 }
 
 
@@ -56,7 +57,7 @@ class Analysis:
 
     @cached_property
     def measured(self) -> Roofs:
-        return Roofs.measured(self.run)
+        return Roofs.measured(self.run.gpu, self.run.ceilings)
 
     @property
     def roofs(self) -> Roofs:
@@ -67,7 +68,8 @@ class Analysis:
     def axes(self) -> dict[str, str]:
         """Each axis's column. A resumed run keeps the axes of its earlier suites, whose points it still holds."""
         names = dict.fromkeys(axis for suite in self.run.suites for axis in suite.axes)
-        return {name: f"param_{name}" if name in LEADING | TRAILING | profiles.COLUMNS else name for name in names}
+        taken = {*LEADING, *TRAILING, *profiles.COLUMNS}
+        return {name: f"param_{name}" if name in taken else name for name in names}
 
     @cached_property
     def floors(self) -> list[Floor | None]:
@@ -246,14 +248,9 @@ def _values(result: Result, names: Sequence[str]) -> object:
 
 
 def _mark_best(rows: list[dict[str, Any]], run: Run) -> None:
-    """Each kernel's fastest point on each problem."""
-    fastest: dict[object, dict[str, Any]] = {}
-    size_axes = run.suite.size_axes
-    for row, result in zip(rows, run.results, strict=True):
-        if result.time_us:
-            row["best"] = False
-            problem = result.kernel, _values(result, size_axes)
-            if problem not in fastest or result.time_us < fastest[problem]["time_us"]:
-                fastest[problem] = row
-    for row in fastest.values():
-        row["best"] = True
+    """Each kernel's best point on each problem."""
+    for row in rows:
+        row["best"] = False if row["time_us"] else None
+    costs = winners.costs_of(run)
+    for index in {run.contest(run.results[each]): each for each in sorted(costs, key=costs.__getitem__)[::-1]}.values():
+        rows[index]["best"] = True

@@ -135,7 +135,7 @@ def staircases(results: Sequence[Result], bounds: Sequence[str | None], gpu: Gpu
     """Every model that its kernel's measurements bear out."""
     groups: dict[object, list[int]] = defaultdict(list)
     for row, result in enumerate(results):
-        if result.time_us and len(result.launches) == 1:
+        if result.status == "ok" and result.time_us and len(result.launches) == 1:
             groups[_block_work(result)].append(row)
     found = []
     for rows in groups.values():

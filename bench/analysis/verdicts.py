@@ -90,7 +90,7 @@ def judge_outcomes(before: Result | None, after: Result) -> Row | None:
         return {"verdict": verdict, "reason": f"{after.status}: {after.reason}"}
     if not before or not worked:
         return {"verdict": "new", "reason": before and f"it was {before.status}: {before.reason}"}
-    if before.verified and not after.verified:
+    if before.verified and not after.verified and after.status != "brief":
         return {"verdict": "broken", "reason": "it was verified, and now nothing checks its result"}
     return None
 

@@ -6,7 +6,21 @@ import sys
 
 import typer
 
-from bench.cli import check, compare, device, export, history, init, nightly, profile, report, run, sanitize, schema
+from bench.cli import (
+    check,
+    compare,
+    device,
+    export,
+    history,
+    init,
+    nightly,
+    profile,
+    report,
+    run,
+    sanitize,
+    schema,
+    tune,
+)
 from bench.errors import BenchError
 
 app = typer.Typer(
@@ -17,7 +31,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for module in (run, check, report, export, compare, nightly, history, device, profile, sanitize, init, schema):
+for module in (run, tune, check, report, export, compare, nightly, history, device, profile, sanitize, init, schema):
     app.command()(getattr(module, module.__name__.rpartition(".")[2]))
 
 

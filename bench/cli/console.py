@@ -11,7 +11,7 @@ from rich.table import Table
 
 from bench.errors import BenchError
 from bench.report.text import printable
-from bench.runner.progress import Observer, Progress, quietly
+from bench.runner.progress import NewsLines, Observer, Progress
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,12 +33,16 @@ def show(view: Iterable[RenderableType]) -> None:
 def write_table(table: "pd.DataFrame", form: str) -> None:
     from bench.report.export import FORMATS
 
+    write_data(FORMATS[form](table))
+
+
+def write_data(text: str) -> None:
     if not sys.stdout:
         raise BenchError("Standard output is closed, so the table has nowhere to go.")
     sys.stdout.flush()
     # Python's own stream may be unbuffered, and then a write that is cut short passes for a whole one.
     with open(sys.stdout.fileno(), "wb", closefd=False) as out:
-        out.write(FORMATS[form](table).encode(errors="replace"))
+        out.write(text.encode(errors="replace"))
 
 
 @contextmanager
@@ -46,7 +50,7 @@ def progress_bar() -> Iterator[Observer]:
     """Also says, on Ctrl-C, where the finished points are."""
     console, latest = Console(stderr=True), Progress("starting", 0, 0)
     try:
-        with _bar(console) if console.is_terminal else nullcontext(quietly) as draw:
+        with _bar(console) if console.is_terminal else nullcontext(NewsLines(say)) as draw:
 
             def observe(progress: Progress) -> None:
                 nonlocal latest
@@ -66,8 +70,14 @@ def _bar(console: Console) -> Iterator[Observer]:
     from rich import progress
 
     columns = ("{task.description}", progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-    with progress.Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("starting", total=None)
+    with progress.Progress(
+        *columns, "{task.fields[news]}", console=console, transient=True, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task("starting", total=None, news="")
         yield lambda now: bar.update(
-            task, description=escape(printable(now.stage)), completed=now.done, total=now.total or None
+            task,
+            description=escape(printable(now.stage)),
+            completed=now.done,
+            total=now.total or None,
+            news=escape(printable(now.news)),
         )

@@ -36,6 +36,7 @@ Out = Annotated[
 ]
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
 Resume = Annotated[Path | None, Option(metavar="FILE", help="Add what is missing or changed to this run.")]
+Energy = Annotated[bool, Option("--energy", help="Also measure joules and watts. It takes about a second a point.")]
 Points = Annotated[list[str] | None, Option("--point", metavar="ID", help="Only this point; a failure prints its id.")]
 Index = Annotated[int, Option("--device", metavar="N", help="The GPU.")]
 Form = Annotated[Format | None, Option("--format", help="Default: a short view in a terminal, and otherwise csv.")]

@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bench.cli.options import NoReport, Out, Points, Resume, Settings, Suites
+from bench.cli.options import Energy, NoReport, Out, Points, Resume, Settings, Suites
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
@@ -22,6 +22,7 @@ def run(
     ] = "0",
     resume: Resume = None,
     trace: Annotated[bool, Option("--trace", help="Also record when and on which SM each block runs.")] = False,
+    energy: Energy = False,
     watch: Annotated[bool, Option("--watch", help="Stay up, and on each save measure what has changed.")] = False,
     debug: Annotated[bool, Option("--debug", help="Run each point once in this process, built with -G.")] = False,
     slurm: Annotated[bool, Option("--slurm", help="Share the problems between Slurm jobs of one GPU each.")] = False,
@@ -34,9 +35,11 @@ def run(
     from bench.devices.choice import choose_targets
     from bench.runner.options import Options
 
-    options = Options(settings or (), out, resume, trace, points=points or ())
-    if debug and (out or resume or trace or slurm):
-        raise BenchError("--debug saves nothing and runs here, so it takes no --out, --resume, --trace or --slurm.")
+    options = Options(settings or (), out, resume, trace, points=points or (), energy=energy)
+    if debug and (out or resume or trace or energy or slurm):
+        raise BenchError(
+            "--debug saves nothing and runs here, so it takes no --out, --resume, --trace, --energy or --slurm."
+        )
     if watch and (debug or slurm or device == "all" or len(suites) > 1):
         raise BenchError("--watch keeps one suite on one GPU, so it takes no --debug, --slurm or --device all.")
     if (partition or gpu_type) and not slurm:

@@ -1,5 +1,6 @@
 """What `run`, `check` and `profile` all do: run suites, and present each run."""
 
+import json
 import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -60,7 +61,14 @@ def present(suite: str, path: Path, target: Target, options: Options, with_repor
     analysis = analyse(path)
 
     def repeat(key: str) -> str:
-        selection = replace(options, settings=analysis.run.suite.settings, points=[point_id(key)]).selection()
+        settings, points = analysis.run.suite.settings, [point_id(key)]
+        if analysis.run.tuning:
+            # Finding an id takes a walk through the sweep, which may be far too long.
+            result = next(result for result in analysis.run.results if result.key == key)
+            values = {axis: text for axis, text in result.written.items() if axis in analysis.run.suite.axes}
+            named = {"kernel": result.kernel, **values, "cache": result.cache}
+            settings = (*settings, *(f"{axis}={json.dumps(text, ensure_ascii=False)}" for axis, text in named.items()))
+        selection = replace(options, settings=settings, points=points).selection()
         if target.emulated:
             return shlex.join(["bench", "check", suite, *selection, "--gpu", target.emulated.name])
         device = [f"--device={target.index}"] if target.index else []

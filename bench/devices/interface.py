@@ -45,12 +45,23 @@ class Batch:
     sm_clock_mhz: float
 
 
+@dataclass(frozen=True)
+class Load:
+    """The card's mean power while some work is repeated, and the time that each repeat then takes."""
+
+    watts: float
+    period_us: float
+
+
 class Timer(Protocol):
     def capture(self, work: Action) -> Action | None:
         """`work` as a graph to replay, or None if it cannot be captured."""
 
     def run(self, work: Action, *, before: Action | None, warmups: int, samples: int, gate_us: float) -> Batch:
         """Queue `before` (untimed) and `work` (between events) repeatedly, behind a gate that opens after `gate_us`."""
+
+    def load(self, work: Action, window_s: float) -> Load:
+        """Repeat `work` until the power has settled, and for this long after. Raises BenchError with no counter."""
 
     def leaves_stream(self, work: Action) -> bool:
         """Whether `work` may run where events on our stream do not see it."""

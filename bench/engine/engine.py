@@ -17,7 +17,8 @@ from bench.engine.python.functions import describe
 from bench.engine.python.namespaces import namespaces
 from bench.engine.recheck import measure_and_recheck
 from bench.engine.set_up.set_ups import SetUps
-from bench.engine.task import Mode, Outcome, Task
+from bench.engine.task import Outcome, Task
+from bench.engine.timing.energy import energy_of, with_energy
 from bench.engine.timing.sampler import Sampler
 from bench.engine.timing.stopwatch import Stopwatch
 from bench.engine.timing.timeline import record_timeline
@@ -76,7 +77,9 @@ class Engine:
                 "crashed", describe(error, point.work.function.path if isinstance(point.work, Call) else None)
             )
 
-    def prepare(self, point: Point, job: Job, binaries: Binaries, thorough: bool = True) -> Prepared:
+    def prepare(
+        self, point: Point, job: Job, binaries: Binaries, thorough: bool = True, timed: bool = True
+    ) -> Prepared:
         """Verify a point, and set up its timing. Points of one problem can be prepared, and then sampled in turns."""
         device = self._device
         with self.active(job):
@@ -84,20 +87,22 @@ class Engine:
             with nvtx_range("verify"):
                 point, note = self._verify(point, job, binaries, thorough)
             notes = "; ".join(filter(None, [note, *device.remarks()])) or None
-            timer = device.timer if thorough else None
+            timer = device.timer if timed else None
             stopwatch = Stopwatch(device, timer, self._allocations, point, job, originals, working) if timer else None
             return Prepared(point, job, notes, self._verifier.trials(point, binaries), stopwatch)
 
-    def sample(self, prepared: Prepared) -> Measurement:
+    def sample(self, prepared: Prepared, energy: bool = False) -> Measurement:
         """Time a point, and check the launches that were timed."""
         assert prepared.stopwatch
         with self.active(prepared.job):
             # Made before the timeout starts, and before a graph holds the addresses of what its callable has freed.
             trial = prepared.trials.redrawn()
             with self._running(""), closing(prepared.stopwatch):
-                if not prepared.point.expectations:
-                    return prepared.stopwatch.measure(self._sampler)
-                return measure_and_recheck(prepared.stopwatch, self._sampler, prepared.trials, trial)
+                if prepared.point.expectations:
+                    measurement = measure_and_recheck(prepared.stopwatch, self._sampler, prepared.trials, trial)
+                else:
+                    measurement = prepared.stopwatch.measure(self._sampler)
+                return with_energy(measurement, [energy_of(prepared.stopwatch)]) if energy else measurement
 
     def sample_unchecked(self, point: Point, job: Job, originals: Buffers) -> Measurement:
         """Time a job that has no reference, on copies of arrays that the caller holds. Keeps no memory."""
@@ -139,10 +144,21 @@ class Engine:
                     self._launch_on_exact_arrays(point, job)
                     return outcome
                 self._ahead.before(point, () if point.set_up else task.upcoming)
-                finished = self._finish(self.prepare(point, job, binaries, mode != "debug"), binaries, mode)
+                if not (finished := self._brief_look(point, job, task)):
+                    finished = self._finish(self.prepare(point, job, binaries, mode != "debug", mode != "debug"), task)
                 return replace(finished, counts=outcome.counts)
         except (CannotEmulateError, PointError) as error:
             return replace(self._stopped_by(error), launches=outcome.launches, counts=outcome.counts)
+
+    def _brief_look(self, point: Point, job: Job, task: Task) -> Outcome | None:
+        """If it is a clear loser: checked on its declared inputs alone, and timed by one batch."""
+        if not task.cutoff_us:
+            return None
+        prepared = self.prepare(point, job, task.binaries, thorough=False)
+        assert prepared.stopwatch
+        with self.active(job), self._running(""), closing(prepared.stopwatch):
+            found = prepared.stopwatch.glance(self._sampler, task.cutoff_us)
+        return replace(prepared.outcome, status="brief", verified=False, measurement=found) if found else None
 
     def _with_arrays(self, point: Point, task: Task) -> Point:
         if not point.set_up:
@@ -166,7 +182,7 @@ class Engine:
                 points,
                 lambda each: job_for(self._device, each.work, each.arrays, each.outputs, binaries),
                 partial(self.prepare, binaries=binaries),
-                task.floor,
+                task,
             )
             return replace(both, counts=counts[NEW], base=both.base and replace(both.base, counts=counts[BASE]))
         except (CannotEmulateError, PointError) as error:
@@ -188,14 +204,14 @@ class Engine:
             self.release()  # A stray write may have reached the reference too.
         return Outcome(error.status, error.reason)
 
-    def _finish(self, prepared: Prepared, binaries: Binaries, mode: Mode) -> Outcome:
-        device, point, outcome = self._device, prepared.point, prepared.outcome
+    def _finish(self, prepared: Prepared, task: Task) -> Outcome:
+        device, point, outcome, mode = self._device, prepared.point, prepared.outcome, task.mode
         if prepared.stopwatch and mode != "verify":
-            outcome = replace(outcome, status="ok", measurement=self.sample(prepared))
+            outcome = replace(outcome, status="ok", measurement=self.sample(prepared, task.energy))
         elif mode == "run" and not device.emulated:
             self._launch_once(prepared)  # This one launch is what a profiler's filter selects.
         if mode == "trace" and prepared.stopwatch:
-            kernel, blocks = device.kernel(binaries[point.variants[0]]), prepared.job.geometries[0].blocks
+            kernel, blocks = device.kernel(task.binaries[point.variants[0]]), prepared.job.geometries[0].blocks
             with device.active():
                 timeline = record_timeline(device, kernel, blocks, lambda: self._launch_once(prepared))
             outcome = replace(outcome, timeline=timeline)

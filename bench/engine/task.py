@@ -17,6 +17,8 @@ from bench.model.work import Values
 Mode = Literal["plan", "run", "verify", "trace", "debug", "sanitize"]
 # In the reason of a failure that may be a later point's.
 LOOKING_AHEAD = "while the points after it were being compiled"
+# What measuring energy may add to a timeout, beside a few more launches.
+ENERGY_S = 10
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,8 @@ class Checkout:
 class Task:
     """With a `base`, the two are timed in turns until a change of `floor` is clear. Either may be from a checkout.
 
-    `upcoming` has the params of later points that call the same function on the same inputs.
+    `upcoming` has the params of later points that call the same function on the same inputs. A point that is clearly
+    slower than `cutoff_us` gets only a brief look.
     """
 
     suite: str
@@ -58,6 +61,8 @@ class Task:
     base: Point | None = None
     floor: float = 0
     upcoming: tuple[Values, ...] = ()
+    cutoff_us: float | None = None
+    energy: bool = False
 
 
 @dataclass(frozen=True)

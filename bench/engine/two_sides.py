@@ -7,7 +7,7 @@ from dataclasses import replace
 from bench.engine.job import Job
 from bench.engine.prepared import Prepared
 from bench.engine.recheck import recheck
-from bench.engine.task import Outcome
+from bench.engine.task import Outcome, Task
 from bench.engine.timing.turns import Turns
 from bench.engine.verify.verifier import Running
 from bench.model.point import Point
@@ -29,7 +29,7 @@ class TwoSides:
         points: Sequence[Point],
         job_for: Callable[[Point], Job],
         prepare: Callable[[Point, Job], Prepared],
-        floor: float,
+        task: Task,
     ) -> Outcome:
         # Loading resets torch.compile, so both are loaded before either runs.
         for self.current, point in enumerate(points):
@@ -55,8 +55,9 @@ class TwoSides:
                 return recheck(watches[side], prepared[side].trials, trials[side], time_us)
 
         while True:
-            measurements, rounds = turns.sample(floor)
+            measurements, rounds = turns.sample(task.floor)
             if all(holds(side, measurements[side].time_us or 0) for side in SIDES):
+                measurements = turns.with_energies(measurements) if task.energy else measurements
                 base = replace(base, status="ok", measurement=measurements[BASE])
                 return replace(new, status="ok", measurement=measurements[NEW], base=base, rounds=rounds)
 

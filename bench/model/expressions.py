@@ -7,6 +7,7 @@ import operator
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import Any
@@ -188,6 +189,16 @@ def _misspelling(text: str) -> str | None:
         name = unicodedata.name(match[0], "a symbol").lower()
         return f"'{text}' holds '{match[0]}' ({name}), which is no operator. Retype it in plain ASCII."
     return None
+
+
+def conjuncts(condition: Expression) -> list[Expression]:
+    """`a and b` as its two parts; and any other condition whole."""
+    text = " ".join(condition.text.split())
+    with suppress(SyntaxError):  # A param may be named as one of Python's keywords.
+        tree = ast.parse(text, mode="eval").body
+        if isinstance(tree, ast.BoolOp) and isinstance(tree.op, ast.And):
+            return [Expression(condition.text.like(ast.get_source_segment(text, part) or "")) for part in tree.values]
+    return [condition]
 
 
 def expression(text: Text, arrays: bool = False) -> Expression:

@@ -1,6 +1,7 @@
 """The records in a run file. docs/results.md describes each field."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Annotated, Any, Literal
@@ -17,6 +18,9 @@ LargeCount = Annotated[int, Interval(ge=0, lt=2**300)]
 Amount = Annotated[float, Interval(ge=0, lt=2**53)]
 Rate = Annotated[float, Interval(gt=0, lt=2**53)]
 Dim3 = tuple[Size, Size, Size]
+Objective = Literal["time", "energy"]
+# Why a search ended.
+Stop = Literal["budget", "roof", "no gain", "all tried"]
 
 # The compute roofs. The 16-bit names mean the tensor cores; `half2` is 16-bit arithmetic outside them.
 UNITS = ("fp32", "fp64", "half2", "tf32", "fp16", "bf16", "fp8", "int8", "fp64_tensor")
@@ -24,6 +28,8 @@ DRAM_CEILINGS = ("dram_read", "dram_write", "dram_copy")
 LINK_CEILINGS = ("host_to_device", "device_to_host")
 # The compiler that a Triton kernel's resources name.
 TRITON = "triton"
+# What a triton.Config holds beside constexpr arguments.
+TRITON_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg")
 # Added to a method where L2 was emptied before every launch, since the work touches what has no copies.
 FLUSHED = ", flushed"
 # Added to a method where no gate was long enough to keep the host out of the samples.
@@ -70,7 +76,7 @@ class Resources:
 
 @dataclass(frozen=True, kw_only=True)
 class Geometry:
-    """One launch as the card takes it."""
+    """One launch as the card takes it. `triton` has a Triton kernel's constexpr arguments and its compiler options."""
 
     grid: Dim3
     block: Dim3
@@ -79,6 +85,7 @@ class Geometry:
     resources: Resources
     cluster: Dim3 | None = None
     cooperative: bool = False
+    triton: dict[str, bool | Value] | None = field(default=None, compare=False)
 
     @property
     def blocks(self) -> int:
@@ -104,6 +111,17 @@ class SuiteInfo:
         """A point's axis values, and its cache state unless that is the default."""
         values = [f"{axis}={params[axis]}" for axis in self.axes if axis in params]
         return ", ".join([*values, "warm"] if cache == "warm" else values)
+
+    def sizes(self, params: dict[str, Value]) -> dict[str, Value]:
+        return {axis: params[axis] for axis in self.size_axes if axis in params}
+
+    def tuning(self, params: dict[str, Value]) -> dict[str, Value]:
+        """A point's values of the axes that do not size its problem."""
+        return {axis: params[axis] for axis in self.axes if axis in params and axis not in self.size_axes}
+
+    def contest(self, kernel: str, params: dict[str, Value], cache: str) -> tuple[object, ...]:
+        """What is the same for the points that compete to be one kernel's best on one problem."""
+        return kernel, cache, *self.sizes(params).items()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -157,10 +175,15 @@ class Measurement:
     timing_wall_s: Amount | None = None
     sm_clock_mhz: Rate | None = None
     empty_kernel_us: Amount | None = None
+    joules: Amount | None = None
+    watts: Amount | None = None
 
     def __post_init__(self) -> None:
         if len(self.samples_us) != len(self.sample_allocations):
             raise ValueError("each of samples_us needs its entry in sample_allocations")
+
+    def cost(self, objective: Objective) -> float | None:
+        return self.joules if objective == "energy" else self.time_us
 
     @property
     def host_delayed(self) -> bool:
@@ -205,6 +228,14 @@ class Result(Measurement):
 
     def same_code(self, other: "Result") -> bool:
         return self.code_hash == other.code_hash and _agree(self.code_files, other.code_files)
+
+    @property
+    def written(self) -> dict[str, str]:
+        """Its params as expressions. The key has those that derive from the card as the suite wrote them."""
+        names = sorted(self.params)
+        match = re.search("".join(f" {re.escape(name)}=(.*)" for name in names) + "$", self.key)
+        texts = dict(zip(names, match.groups(), strict=True)) if match else {}
+        return {name: repr(text) if text == self.params[name] else text for name, text in texts.items()}
 
     @property
     def ran_verified(self) -> bool:
@@ -259,6 +290,25 @@ class Bisection:
     bad: str | None = None
     subject: str | None = None
     reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tuning:
+    """Says that a search chose the points that follow."""
+
+    type: Literal["tuning"] = "tuning"
+    objective: Objective
+    seed: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Winner:
+    """A kernel's best on one problem. `rivals` has the keys of those that lost in turns, and by what percentage."""
+
+    type: Literal["winner"] = "winner"
+    key: str
+    stopped: Stop
+    rivals: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -335,13 +385,22 @@ class Run:
     dropped: frozenset[str] = frozenset()
     pairs: dict[str, Pair] = field(default_factory=dict)
     bisections: dict[str, Bisection] = field(default_factory=dict)
+    tuning: Tuning | None = None
+    winners: dict[str, Winner] = field(default_factory=dict)
+
+    @property
+    def objective(self) -> Objective:
+        return self.tuning.objective if self.tuning else "time"
+
+    def contest(self, result: Result) -> tuple[object, ...]:
+        return self.suite.contest(result.kernel, result.params, result.cache)
 
     @property
     def suites(self) -> list[SuiteInfo]:
         """The suite as it was at the start, and after each change."""
         return [self.header.suite, *(segment.suite for segment in self.segments if segment.suite)]
 
-    @property
+    @cached_property
     def suite(self) -> SuiteInfo:
         return next((segment.suite for segment in reversed(self.segments) if segment.suite), self.header.suite)
 
@@ -366,6 +425,9 @@ class Run:
 
     @property
     def passed(self) -> bool:
-        """No point failed, and at least one was not skipped."""
+        """No point failed, and at least one was not skipped. A search passes if each problem has a verified point."""
+        if self.tuning:
+            problems = {self.contest(result)[1:] for result in self.results if result.status != "skipped"}
+            return bool(problems) and problems == {self.contest(each)[1:] for each in self.results if each.verified}
         statuses = {result.status for result in self.results}
         return statuses.isdisjoint(FAILURES) and bool(statuses - {"skipped"})

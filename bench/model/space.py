@@ -1,12 +1,13 @@
 """A space: all the points that a suite can give. Each front end makes one, and the runner knows nothing else of it."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Protocol
 
 from bench.model.point import Point
-from bench.model.records import SuiteInfo
+from bench.model.records import Result, SuiteInfo
+from bench.model.tunable import Tunable
 
 
 class Space(Protocol):
@@ -23,6 +24,12 @@ class Space(Protocol):
 
     def point(self, kernel: str, values: Mapping[str, str]) -> Point | None:
         """The point at any values of the axes, whether or not the sweep lists them. None if `where` rules it out."""
+
+    def tunables(self) -> Iterator[Tunable]:
+        """The sweep as grids to search. A kernel has several on one problem if several parts of the sweep list it."""
+
+    def point_of(self, result: Result, axes: Collection[str]) -> Point | None:
+        """The point that a stored result is of, if the suite still gives it at its values of these axes."""
 
     def checks(self, point: Point) -> list[Point]:
         """The point again at each of the small sizes that its suite gives for the emulator."""

@@ -3,7 +3,7 @@
 from typing import Literal, get_args
 
 Failure = Literal["wrong_result", "out_of_bounds", "compile_error", "crashed", "timeout", "invalid"]
-Status = Literal["ok", "untimed", "skipped", Failure]
+Status = Literal["ok", "brief", "untimed", "skipped", Failure]
 
 FAILURES: tuple[Failure, ...] = get_args(Failure)
 

@@ -18,6 +18,8 @@ COLUMNS = (
     "time_us",
     "gb_per_s",
     "tflop_per_s",
+    "joules",
+    "watts",
     "roof_pct",
     "bound",
     "speedup",
@@ -38,10 +40,11 @@ class RunTable(pd.DataFrame):
 
         analysis = self._analysis
         columns = [name for name in ("kernel", *analysis.axes.values(), *COLUMNS) if name in self]
-        shown = self[columns].dropna(axis="columns", how="all").astype(object).map(_cell)
+        rows = self[self["best"].fillna(False)] if analysis.run.tuning and "best" in self else self
+        shown = rows[columns].dropna(axis="columns", how="all").astype(object).map(_cell)
         verdicts = (f"{kernel}: {verdict}" for kernel, verdict in summary.verdicts(analysis).items())
-        sentences = summary.tally(analysis.run), *verdicts, *summary.cautions(analysis)
-        parts = [f"<p>{html.escape(sentence)}</p>" for sentence in sentences]
+        sentences = summary.tally(analysis.run), summary.ending(analysis.run), *verdicts, *summary.cautions(analysis)
+        parts = [f"<p>{html.escape(sentence)}</p>" for sentence in sentences if sentence]
         for plot in page.styled(map(roofline.draw, [analysis])):
             plot.figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
             data = base64.b64encode(picture.getvalue()).decode()

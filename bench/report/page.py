@@ -17,16 +17,27 @@ from bench.analysis.table import Analysis
 from bench.model.status import FAILURES
 from bench.report import card
 from bench.report.export import plain_rows
-from bench.report.figures import heatmap, hierarchy, roofline, staircase, style, throughput, timeline, waves
+from bench.report.figures import (
+    heatmap,
+    hierarchy,
+    importance,
+    roofline,
+    staircase,
+    style,
+    throughput,
+    timeline,
+    tries,
+    waves,
+)
 from bench.report.figures.style import Plot
 
-FIGURES = (staircase, timeline, roofline, hierarchy, throughput, waves, heatmap)
+FIGURES = (tries, importance, staircase, timeline, roofline, hierarchy, throughput, waves, heatmap)
 DPI = 130
 MOST_REMARKS = 200
 TIMED_COLUMNS = (
     *("cache", "status", "verified", "time_us", "time_low_us", "time_high_us", "gb_per_s", "tflop_per_s", "sol_pct"),
     *("roof_pct", "bound", "speedup", "best", "waves", "tail_pct", "tail_free_blocks", "occupancy_pct", "registers"),
-    *("sm_clock_mhz", "method", "trace_disturbance_pct"),
+    *("joules", "watts", "sm_clock_mhz", "method", "trace_disturbance_pct"),
 )
 UNTIMED_COLUMNS = (
     *("cache", "status", "verified", "checked_on", "floor_us", "bound", "intensity", "registers", "shared_bytes"),
@@ -67,6 +78,12 @@ def table_data(table: pd.DataFrame, axes: Sequence[str]) -> dict[str, Any]:
     return {"columns": list(table.columns), "axes": list(axes), "rows": plain_rows(rounded)}
 
 
+def best_first(analysis: Analysis) -> pd.DataFrame:
+    """The order of a search's tries says little, so its table starts with its winners."""
+    table = analysis.table
+    return table.sort_values(["best", "time_us"], ascending=[False, True]) if analysis.run.tuning else table
+
+
 def render(template: str, folder: Path, **values: Any) -> Path:
     loader = jinja2.PackageLoader("bench.report", "templates")
     environment = jinja2.Environment(loader=loader, autoescape=True, trim_blocks=True, undefined=jinja2.StrictUndefined)
@@ -87,15 +104,15 @@ def _section(analysis: Analysis, folder: Path, prefix: str) -> dict[str, Any]:
     run = analysis.run
     columns = ["kernel", *analysis.axes.values(), *(TIMED_COLUMNS if run.timed else UNTIMED_COLUMNS)]
     columns += ["flops", "bytes", *profiles.COLUMNS] if run.profiles else []
-    remarks = summary.remarks(analysis)
+    remarks, rows = summary.remarks(analysis), best_first(analysis)
     return {
         "run": run,
-        "tally": summary.tally(run),
+        "tally": f"{summary.tally(run)} {summary.ending(run)}".strip(),
         "cautions": summary.cautions(analysis),
         "verdicts": summary.verdicts(analysis),
         "findings": findings(analysis),
         "figures": save_plots(plots(analysis), folder, prefix),
-        "table": table_data(analysis.table[columns], list(analysis.axes.values())),
+        "table": table_data(rows[columns], list(analysis.axes.values())),
         "remarks": remarks[:MOST_REMARKS],
         "more_remarks": max(len(remarks) - MOST_REMARKS, 0),
         "limits": card.limits(run.gpu),

@@ -10,7 +10,7 @@ from rich.text import Text
 
 from bench.analysis import summary
 from bench.analysis.findings import findings
-from bench.analysis.numbers import amount
+from bench.analysis.numbers import amount, joules_text
 from bench.analysis.table import Analysis
 from bench.hardware import counters
 from bench.model.status import FAILURES
@@ -18,6 +18,8 @@ from bench.report.text import printable, short, text_table
 
 MOST_ROWS = 60
 MOST_REMARKS = 20
+# A search is expected to meet configurations that fail.
+MOST_REMARKS_OF_A_SEARCH = 3
 MOST_KERNELS = 12
 
 Columns = dict[str, tuple[str, Callable[[Any], str]]]
@@ -27,6 +29,8 @@ TIMED: Columns = {
     "±%": ("spread_pct", "{:.1f}".format),
     "GB/s": ("gb_per_s", amount),
     "TFLOP/s": ("tflop_per_s", amount),
+    "energy": ("joules", joules_text),
+    "W": ("watts", WHOLE),
     "SoL%": ("sol_pct", WHOLE),
     "waves": ("waves", lambda waves: f"{waves:.2f}" if waves < 10 else WHOLE(waves)),
     "speedup": ("speedup", "{:.2f}".format),
@@ -71,6 +75,8 @@ def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Rende
         }
         for name, (counted, claimed) in declared.items():
             rows[f"{name}_ratio"] = rows[counted] / rows[claimed].replace(0, pd.NA)
+    if run.tuning:
+        rows = rows[rows["best"].fillna(False)].assign(star=False)
     shown = rows[rows["best"].fillna(True)] if len(rows) > MOST_ROWS else rows
     if len(shown) > MOST_ROWS:
         shown = shown.tail(MOST_ROWS)
@@ -79,6 +85,7 @@ def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Rende
         if run.profiles:
             yield from (Text(), _points(analysis, shown, PROFILED))
     notes = ["* is a kernel's best for that problem."] if shown["star"].any() else []
+    notes += filter(None, [summary.ending(run)])
     if len(shown) < len(rows):
         notes.append(f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all.")
     yield Text(" ".join([summary.tally(run), *notes]), "dim")
@@ -117,10 +124,10 @@ def status_line(status: str, reason: str, after_status: str = "") -> Text:
 
 
 def _remarks(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Text]:
-    remarks = summary.remarks(analysis)
-    for remark in remarks[:MOST_REMARKS]:
+    remarks, most = summary.remarks(analysis), MOST_REMARKS_OF_A_SEARCH if analysis.run.tuning else MOST_REMARKS
+    for remark in remarks[:most]:
         yield status_line(remark.status, remark.reason, f" {remark.subject}")
         if remark.status in FAILURES:
             yield Text(printable(f"  repeat: {repeat(remark.key)}"), "dim")
-    if len(remarks) > MOST_REMARKS:
-        yield Text(f"{len(remarks) - MOST_REMARKS:,} more are in the `reason` column of `bench export`.", "dim")
+    if len(remarks) > most:
+        yield Text(f"{len(remarks) - most:,} more are in the `reason` column of `bench export`.", "dim")

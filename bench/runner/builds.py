@@ -1,8 +1,10 @@
 """Compiling in the background, each variant once, in the order in which points will need them."""
 
 import os
+import threading
+import time
 from collections.abc import Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 
 from bench.compiler.binary import Binaries, Binary
 from bench.compiler.build import compile_variant
@@ -34,6 +36,18 @@ class Builds:
         for point in points:
             for variant in point.variants:
                 self._future(variant, mode)
+
+    def drop(self, points: Iterable[Point]) -> None:
+        """Their builds that have not begun are no longer wanted."""
+        variants = {variant for point in points for variant in point.variants}
+        for key in [key for key in self._futures if key[0] in variants]:
+            if self._futures[key].cancel():
+                del self._futures[key]
+
+    def finish_by(self, point: Point, deadline: float) -> bool:
+        """Wait for its builds, and say whether they were done before this time on the monotonic clock."""
+        left_s = min(deadline - time.monotonic(), threading.TIMEOUT_MAX)
+        return left_s > 0 and not wait([self._future(variant, "plan") for variant in point.variants], left_s).not_done
 
     def binaries(self, point: Point, mode: Mode) -> Binaries:
         """Raises PointError if a variant does not compile."""

@@ -81,7 +81,7 @@ def measure_ceilings(
         if probes.suffix:
             # Only the burst's winner is worth a long load.
             points = [point for point in points if point.kernel in {ceiling.probe for ceiling in best.values()}]
-        for result in (each.result for each in runner.results(space, points, cards=1)):
+        for result in (each.result for each in runner.results(space, points, card=0)):
             if result.status in FAILURES:
                 failed.append(result)
             elif result.time_us:

@@ -3,10 +3,12 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from bench.errors import BenchError
 from bench.model.point import Point
 from bench.model.space import Space
+from bench.runner.searching import Searching
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Options:
 
     With `again`, resuming measures even what the run already holds; with `keep_failures`, it tries a point that failed
     only if that has changed. `shard` is (index, count) of a share of the problems, and `done_in` another run, whose
-    points are left out as resuming would.
+    points are left out as resuming would. With `searching`, only the points that a search chooses are run.
     """
 
     settings: Sequence[str] = ()
@@ -28,6 +30,16 @@ class Options:
     keep_failures: bool = False
     shard: tuple[int, int] | None = None
     done_in: Path | None = None
+    energy: bool = False
+    searching: Searching | None = None
+
+    @classmethod
+    def given(
+        cls, settings: str | Sequence[str], out: str | Path | None, resume: str | Path | None, **others: Any
+    ) -> "Options":
+        """From the arguments of a call in Python."""
+        listed = [settings] if isinstance(settings, str) else settings
+        return cls(listed, Path(out) if out else None, Path(resume) if resume else None, **others)
 
     def selection(self) -> list[str]:
         """The command-line options that choose the same points."""

@@ -1,14 +1,16 @@
 """A space run into a run file: which points, their ceilings, and each record as it comes."""
 
+import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 
+from bench.engine.task import Task
 from bench.errors import SuiteError
 from bench.model.point import Point
-from bench.model.records import Bisection, Dropped, Pair
+from bench.model.records import Bisection, Conditions, Dropped, Pair, Result, Tuning, Winner
 from bench.model.space import Space, by_problem
 from bench.runner.ceilings import ceilings_for, needed_by
 from bench.runner.emit import emit_code
@@ -16,7 +18,7 @@ from bench.runner.options import Options, chosen_points
 from bench.runner.pairing import Pairing
 from bench.runner.progress import Observer, Progress
 from bench.runner.resuming import EarlierRun
-from bench.runner.runner import LOOK_AHEAD, Finished, Runner
+from bench.runner.runner import LOOK_AHEAD, Adjust, Finished, Points, Runner, as_it_is
 from bench.runner.segments import Segments
 from bench.runner.traces import trace_points
 from bench.store.names import run_name
@@ -43,9 +45,11 @@ class Recording:
         self._options = options
         self._writer = writer
         self._observe = observe
+        self._storing = threading.Lock()
         resumed = earlier.run if earlier and options.resume else None
         self._segments = Segments(writer, space, resumed)
-        self._ceilings = set(resumed.ceilings if resumed else ())
+        self.ceilings = dict(resumed.ceilings) if resumed else {}
+        self._asked_for: set[str] = set()
         self._untried = not earlier and not (options.shard and options.shard[0])
         if not resumed or resumed.suite != space.info:
             self._segments.index(runner.conditions)
@@ -54,20 +58,34 @@ class Recording:
         """Each point once it is in the file. A mistake that the run's very first point shows refuses the suite."""
         points = iter(points)
         first = list(islice(points, LOOK_AHEAD))
-        self._add_ceilings(needed_by(first), first)
+        self.add_ceilings(needed_by(first), first)
         needed: set[str] = set()
         stored = self.earlier.current if self.earlier else lambda _: None
-        with closing(self._runner.results(self._space, chain(first, points), stored)) as results:
+        with closing(self._runner.results(self._space, chain(first, points), stored, adjust=self._asked)) as results:
             for finished in results:
                 result, conditions = finished.result, finished.conditions
                 if self._untried and result.key == first[0].key and result.status == "invalid":
                     raise SuiteError(result.reason)
                 if conditions:
-                    self._writer.append(replace(result, segment=self._segments.index(conditions)))
+                    self.store(result, conditions)
                 needed |= needed_by([finished.point, result])
                 yield finished
         self._untried = False
-        self._add_ceilings(needed - needed_by(first), [])
+        self.add_ceilings(needed - needed_by(first), [])
+
+    def measure_on(self, card: int, points: Points, adjust: Adjust = as_it_is) -> Generator[Finished, None, None]:
+        """As `measure`, for a caller that sees to resuming and ceilings itself. Each card may have a thread."""
+        for finished in self._runner.results(self._space, points, card=card, adjust=lambda t: adjust(self._asked(t))):
+            assert finished.conditions
+            self.store(finished.result, finished.conditions)
+            yield finished
+
+    def store(self, result: Result, conditions: Conditions) -> None:
+        with self._storing:
+            self._writer.append(replace(result, segment=self._segments.index(conditions)))
+
+    def _asked(self, task: Task) -> Task:
+        return replace(task, energy=True) if self._options.energy else task
 
     def sweep(self) -> Generator[Finished, None, None]:
         """Measure all that the options choose, and then add the traces and the code that they ask for."""
@@ -89,7 +107,7 @@ class Recording:
         for key in earlier.dropped if earlier else ():
             self._writer.append(Dropped(key=key))
         if options.trace and not self._runner.emulating:
-            self._trace(kept)
+            self.trace(kept)
         if options.emit:
             emit_code(self._runner, kept, options.emit, self.path)
 
@@ -98,7 +116,7 @@ class Recording:
         space, chosen = self._space, self._options.points
         points, total = chosen_points(space, chosen), len(chosen) or space.most_points()
         first = list(islice(points, LOOK_AHEAD))
-        self._add_ceilings(needed_by(first), first)
+        self.add_ceilings(needed_by(first), first)
         for done, pair in enumerate(pairing.pairs(chain(first, points)), 1):
             placed = self._placed(pair)
             assert placed.after
@@ -108,7 +126,7 @@ class Recording:
         for pair in () if chosen else pairing.missing():
             self.add(pair)
 
-    def add(self, record: Pair | Bisection) -> None:
+    def add(self, record: Pair | Bisection | Tuning | Winner | Dropped) -> None:
         self._writer.append(self._placed(record) if isinstance(record, Pair) else record)
 
     def _placed(self, pair: Pair) -> Pair:
@@ -116,14 +134,15 @@ class Recording:
         before, after = (side and replace(side, segment=segment) for side in (pair.before, pair.after))
         return replace(pair, before=before, after=after)
 
-    def _add_ceilings(self, names: set[str], next_up: list[Point]) -> None:
-        if names - self._ceilings and not self._runner.emulating:
-            for ceiling in ceilings_for(self._runner, names - self._ceilings, self._observe, next_up):
-                if ceiling.name not in self._ceilings:
+    def add_ceilings(self, names: set[str], next_up: list[Point]) -> None:
+        if (missing := names - self._asked_for - self.ceilings.keys()) and not self._runner.emulating:
+            self._asked_for |= missing
+            for ceiling in ceilings_for(self._runner, missing, self._observe, next_up):
+                if ceiling.name not in self.ceilings:
                     self._writer.append(ceiling)
-                    self._ceilings.add(ceiling.name)
+                    self.ceilings[ceiling.name] = ceiling
 
-    def _trace(self, points: list[Point]) -> None:
+    def trace(self, points: list[Point]) -> None:
         run = load_run(self.path)
         timed = {result.key: result for result in run.results if result.status == "ok" and result.key not in run.traces}
         pairs = [(point, timed[point.key]) for point in points if point.key in timed]

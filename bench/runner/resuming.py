@@ -48,6 +48,8 @@ class EarlierRun:
         stored = self.results.get(unmeasured.key)
         if not stored or self._options.again or not (self._options.keep_failures or self._complete(stored)):
             return None
+        if self._options.energy and stored.status == "ok" and stored.joules is None:
+            return None
         versions = self.run.segment_of(stored).versions
         same = (stored.problem_hash, stored.code_hash) == (unmeasured.problem_hash, unmeasured.code_hash)
         same &= all(versions.get(tool) == self._versions.get(tool) for tool in TOOLS)

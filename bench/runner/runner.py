@@ -27,6 +27,14 @@ LOOK_AHEAD = 128
 
 # Given a point's identity, the stored result that makes running it needless, if there is one.
 Stored = Callable[[Result], Result | None]
+# Adds to a task what its caller asks for beside a time.
+Adjust = Callable[[Task], Task]
+# None says that the next point depends on a result which has not been given yet.
+Points = Iterable[Point | None]
+
+
+def as_it_is(task: Task) -> Task:
+    return task
 
 
 @dataclass(frozen=True)
@@ -71,14 +79,19 @@ class Runner:
         return self.executors[0].conditions
 
     def results(
-        self, space: Space, points: Iterable[Point], stored: Stored = lambda _: None, cards: int | None = None
+        self,
+        space: Space,
+        points: Points,
+        stored: Stored = lambda _: None,
+        card: int | None = None,
+        adjust: Adjust = as_it_is,
     ) -> Generator[Finished, None, None]:
-        """Verify and time each point; or on the emulator, do a dry run. On one of the `cards` they finish in order."""
-        work = partial(self._results_on, space, Identity(self.sources, space.folder), stored)
-        if len(executors := self.executors[:cards]) == 1:
-            yield from work(executors[0], points)
+        """Verify and time each point; or on the emulator, do a dry run. On one `card` they finish in order."""
+        work = partial(self._results_on, space, Identity(self.sources, space.folder), stored, adjust)
+        if card is not None or len(self.executors) == 1:
+            yield from work(self.executors[card or 0], points)
         else:
-            yield from share(executors, by_problem(space, points), work)
+            yield from share(self.executors, by_problem(space, filter(None, points)), work)
 
     def outcomes(self, space: Space, points: Iterable[Point], mode: Mode) -> Iterator[tuple[Point, Outcome]]:
         """For the modes that store no result."""
@@ -96,10 +109,10 @@ class Runner:
 
     def result_of(self, identity: Identity, point: Point, outcome: Outcome) -> Result:
         """For a task that the caller has had run. It does not list the files that Python read."""
-        return _with_outcome(self._unmeasured(identity, Queued(point, ())), outcome)
+        return with_outcome(self._unmeasured(identity, Queued(point, ())), outcome)
 
     def _results_on(
-        self, space: Space, identity: Identity, stored: Stored, executor: Executor, points: Iterable[Point]
+        self, space: Space, identity: Identity, stored: Stored, adjust: Adjust, executor: Executor, points: Points
     ) -> Iterator[Finished]:
         calls = Upcoming()
 
@@ -107,16 +120,20 @@ class Runner:
             if queued.upcoming is None:
                 new = (each for each in waiting if calls.is_news(queued.point, each.point))
                 needed = (each.point for each in new if not stored(self._unmeasured(identity, each)))
-                queued.upcoming = calls.tell(queued.point, needed)
+                queued.upcoming = calls.tell(queued.point, needed, len(waiting))
             return queued.upcoming
 
         def next_task(queued: Queued | None) -> Task | None:
             ready = queued and not queued.point.fault and self.builds.succeeded(queued.point, "plan")
             if not queued or not ready or stored(self._unmeasured(identity, queued)):
                 return None
-            return Task(
-                space.info.name, queued.point, self.binaries(queued.point, "run"), "run", upcoming=upcoming(queued)
-            )
+            return task_of(queued.point, upcoming(queued))
+
+        def task_of(point: Point, later: tuple[Values, ...]) -> Task:
+            return adjust(Task(space.info.name, point, self.binaries(point, "run"), "run", upcoming=later))
+
+        def run(point: Point, later: tuple[Values, ...] = (), then: Queued | None = None) -> Outcome:
+            return _outcome_of(lambda: executor.run(task_of(point, later), next_task(then)))
 
         dry_run = DryRun(partial(self.attempt, space, executor))
         for queued, waiting in self._compiling_ahead(space, points, "plan", self.emulating):
@@ -127,21 +144,21 @@ class Runner:
             if self.emulating:
                 outcome = dry_run.judge(point, queued.stand_ins)
             else:
-                told = upcoming(queued)
-                outcome = self.attempt(
-                    space, executor, point, "run", next_task(waiting[0] if waiting else None), upcoming=told
-                )
+                outcome = run(point, upcoming(queued), waiting[0] if waiting else None)
                 if outcome.status in ("crashed", "timeout") and calls.blames_another(point, outcome):
-                    outcome = self.attempt(space, executor, point, "run")
-            result = identity.with_files(_with_outcome(unmeasured, outcome), point, executor.reads)
+                    outcome = run(point)
+            result = identity.with_files(with_outcome(unmeasured, outcome), point, executor.reads)
             yield Finished(point, result, executor.conditions)
 
     def _compiling_ahead(
-        self, space: Space, points: Iterable[Point], mode: Mode, dry: bool
+        self, space: Space, points: Points, mode: Mode, dry: bool
     ) -> Iterator[tuple[Queued, Sequence[Queued]]]:
         """Each point and those after it, while the builds of the next ones go on."""
         waiting: deque[Queued] = deque()
         for point in points:
+            if point is None:
+                yield waiting.popleft(), waiting
+                continue
             try:
                 waiting.append(Queued(point, stand_ins_for(space, point) if dry and not point.fault else ()))
             except SuiteError as error:
@@ -154,21 +171,11 @@ class Runner:
             yield waiting.popleft(), waiting
 
     def attempt(
-        self,
-        space: Space,
-        executor: Executor,
-        point: Point,
-        mode: Mode,
-        then: Task | None = None,
-        checkouts: tuple[Checkout, ...] = (),
-        upcoming: tuple[Values, ...] = (),
+        self, space: Space, executor: Executor, point: Point, mode: Mode, checkouts: tuple[Checkout, ...] = ()
     ) -> Outcome:
-        """A fault in the point, or in building it, is its outcome."""
-        try:
-            task = Task(space.info.name, point, self.binaries(point, mode), mode, checkouts, upcoming=upcoming)
-            return executor.run(task, then)
-        except PointError as error:
-            return Outcome(error.status, error.reason)
+        return _outcome_of(
+            lambda: executor.run(Task(space.info.name, point, self.binaries(point, mode), mode, checkouts))
+        )
 
     def binaries(self, point: Point, mode: Mode) -> Binaries:
         """Raises PointError if the point has a fault, or does not compile."""
@@ -199,6 +206,14 @@ class Runner:
         return queued.unmeasured
 
 
+def _outcome_of(run: Callable[[], Outcome]) -> Outcome:
+    """A fault in a point, or in building it, is its outcome."""
+    try:
+        return run()
+    except PointError as error:
+        return Outcome(error.status, error.reason)
+
+
 def named(point: Point, status: Status, **fields: Any) -> Result:
     """A result that says which point it is."""
     return Result(
@@ -206,7 +221,7 @@ def named(point: Point, status: Status, **fields: Any) -> Result:
     )
 
 
-def _with_outcome(result: Result, outcome: Outcome) -> Result:
+def with_outcome(result: Result, outcome: Outcome) -> Result:
     result = replace(result, **vars(outcome.counts)) if outcome.counts else result
     return replace(
         result,

@@ -9,7 +9,7 @@ from typing import Self
 from bench.compiler.sources import stamp_of
 from bench.devices.choice import Target, driver_initialised
 from bench.devices.profilers import profiler
-from bench.engine.task import Outcome, Question, Task
+from bench.engine.task import ENERGY_S, Outcome, Question, Task
 from bench.errors import BenchError, SuiteError
 from bench.model.records import Conditions
 from bench.runner.worker.environment import worker_environment
@@ -176,7 +176,7 @@ class Supervisor:
                 case Conditions() as conditions:
                     self._conditions = conditions
             elapsed_s, running, _ = worker.activity.read()
-            if running and elapsed_s > timing.timeout + timing.sustain:
+            if running and elapsed_s > timing.timeout + timing.sustain + task.energy * ENERGY_S:
                 return worker.lost("timeout", f"still running after {timing.timeout:g} s; `timing.timeout` allows more")
             if not running and elapsed_s > PREPARATION_LIMIT_S:
                 return Outcome("timeout", f"its inputs and reference took over {PREPARATION_LIMIT_S} s to make")

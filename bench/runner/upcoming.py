@@ -6,7 +6,7 @@ from bench.engine.task import LOOKING_AHEAD, Outcome
 from bench.model.point import Point
 from bench.model.work import Call, Function, Values
 
-# Each time that the worker is told of some, it starts processes. So in a long sweep they are let gather.
+# Each time that the worker is told of some, it starts processes. So they are let gather: this many, or half the queue.
 LEAST_CALLS = 32
 
 
@@ -26,12 +26,12 @@ class Upcoming:
             return False
         return mine != theirs and _call(later) not in self._told and _call(point)[1:] == _call(later)[1:]
 
-    def tell(self, point: Point, later: Iterable[Point]) -> tuple[Values, ...]:
-        """The params of those later points, if it is time to send them."""
+    def tell(self, point: Point, later: Iterable[Point], waiting: int) -> tuple[Values, ...]:
+        """The params of those later points, if it is time to send them. `waiting` counts all that are queued."""
         if not isinstance(point.work, Call) or point.work.function in self._unsafe:
             return ()
         values = {_call(each): each.work.values for each in later if isinstance(each.work, Call)}
-        if _call(point) in self._told and len(values) < LEAST_CALLS:
+        if _call(point) in self._told and len(values) < min(LEAST_CALLS, max(waiting / 2, 2)):
             return ()
         self._told |= {_call(point), *values}
         return tuple(values.values())

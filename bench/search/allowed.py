@@ -4,7 +4,7 @@ import math
 import random
 from collections.abc import Iterable, Iterator
 
-from bench.search.grid import Choice, Condition, Grid
+from bench.model.grid import Choice, Condition, Grid
 
 # Effort is counted in look-ups of about 1 µs, and not by a clock, so that a seed repeats. A call takes about 100 µs.
 CALL_EFFORT = 100

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from bench.search.grid import Axis, Grid, Value
+from bench.model.grid import Axis, Grid
+from bench.model.records import Value
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
+from bench.model.grid import Choice, Grid
 from bench.search.allowed import Allowed
 from bench.search.features import Features, Floats, Indices
-from bench.search.grid import Choice, Grid
 from bench.search.process import BLAS, Process
 
 MAX_POINTS = 160

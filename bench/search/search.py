@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from bench.model.grid import Choice, Grid
 from bench.search.allowed import Allowed
-from bench.search.grid import Choice, Grid
 
 if TYPE_CHECKING:
     from bench.search.guide import Guide

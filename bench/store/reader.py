@@ -2,6 +2,7 @@
 
 import json
 from collections import defaultdict
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import Any, get_args
@@ -9,10 +10,23 @@ from typing import Any, get_args
 from pydantic import TypeAdapter, ValidationError
 
 from bench.errors import BenchError
-from bench.model.records import Bisection, Ceiling, Dropped, Header, Pair, Profile, Result, Run, Segment, Trace
+from bench.model.records import (
+    Bisection,
+    Ceiling,
+    Dropped,
+    Header,
+    Pair,
+    Profile,
+    Result,
+    Run,
+    Segment,
+    Trace,
+    Tuning,
+    Winner,
+)
 
 FORMAT = 1
-Record = Header | Segment | Result | Dropped | Ceiling | Profile | Trace | Pair | Bisection
+Record = Header | Segment | Result | Dropped | Ceiling | Profile | Trace | Pair | Bisection | Tuning | Winner
 RECORDS: dict[str, type] = {kind.type: kind for kind in get_args(Record)}
 
 
@@ -44,7 +58,7 @@ def load_run(path: Path) -> Run:
     current = [
         record for key, result in results.items() for record in extras[key] if record.code_hash == result.code_hash
     ]
-    return Run(
+    run = Run(
         header=header,
         segments=segments,
         results=tuple(results.values()),
@@ -54,7 +68,20 @@ def load_run(path: Path) -> Run:
         dropped=frozenset(record.key for record in records if isinstance(record, Dropped)) - results.keys(),
         pairs=pairs,
         bisections={record.key: record for record in records if isinstance(record, Bisection)},
+        tuning=next((record for record in reversed(records) if isinstance(record, Tuning)), None),
     )
+    return replace(run, winners=_standing_winners(run, results, records)) if run.tuning else run
+
+
+def _standing_winners(run: Run, results: dict[str, Result], records: list[object]) -> dict[str, Winner]:
+    """A winner stands until its kernel is measured on that problem again."""
+    standing: dict[object, Winner] = {}
+    for record in records:
+        if isinstance(record, Result):
+            standing.pop(run.contest(record), None)
+        elif isinstance(record, Winner) and record.key in results:
+            standing[run.contest(results[record.key])] = record
+    return {winner.key: winner for winner in standing.values()}
 
 
 def _latest(records: list[object]) -> tuple[dict[str, Result], dict[str, list[Trace | Profile]]]:

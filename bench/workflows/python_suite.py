@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 
     import pandas as pd
 
+    from bench.runner.options import Options
+
 
 class Suite(Definition):
     """A set-up function with its reference and kernels."""
@@ -21,7 +23,12 @@ class Suite(Definition):
     _last: Path | None = None
 
     def run(
-        self, *, settings: str | Sequence[str] = (), device: int | str | None = None, out: str | Path | None = None
+        self,
+        *,
+        settings: str | Sequence[str] = (),
+        device: int | str | None = None,
+        out: str | Path | None = None,
+        energy: bool = False,
     ) -> pd.DataFrame:
         """Verify and time every point in this process, save the run, and return its table.
 
@@ -29,31 +36,53 @@ class Suite(Definition):
         and `bench.run(FILE)` go on after both. The options are theirs; the device is by default the current one.
         """
         stop_if_loading()
+        from bench.runner.options import Options
+
+        return self._run_here(device, Options.given(settings, out, None, energy=energy))
+
+    def tune(
+        self,
+        budget: str | int | None = None,
+        *,
+        seed: int = 0,
+        objective: str | None = None,
+        settings: str | Sequence[str] = (),
+        device: int | str | None = None,
+        out: str | Path | None = None,
+        resume: str | Path | None = None,
+        energy: bool = False,
+    ) -> pd.DataFrame:
+        """As `run`, but search the sweep. The options are those of `bench.tune`, and `best` marks the winners."""
+        stop_if_loading()
+        from bench.runner.options import Options
+        from bench.runner.searching import Searching
+
+        searching = Searching.of(budget, seed, objective)
+        return self._run_here(device, Options.given(settings, out, resume, energy=energy, searching=searching))
+
+    def _run_here(self, device: int | str | None, options: Options) -> pd.DataFrame:
         from bench.devices.choice import choose_targets, current_gpu
         from bench.report.inline import shown_inline
         from bench.runner.in_process import executor_here
-        from bench.runner.options import Options
-        from bench.runner.progress import quietly
-        from bench.runner.recording import record
         from bench.runner.runner import Runner
         from bench.suites.python.description import describe
         from bench.suites.python.load import described_suite
+        from bench.workflows.from_python import news_lines
         from bench.workflows.results import analyse
-        from bench.workflows.run import check_files, space_on
+        from bench.workflows.run import check_files, run_space, settings_of, space_on
 
         if device == "all":
             raise BenchError("One process runs on one GPU. For all of them, use bench.run(FILE, device='all').")
-        options = Options([settings] if isinstance(settings, str) else settings, Path(out) if out else None)
         check_files(1, options)
-        suite = described_suite(describe(self, None, str(self.set_up.name)), options.settings)
+        suite = described_suite(describe(self, None, str(self.set_up.name)), settings_of(options))
         with executor_here(*choose_targets(current_gpu() if device is None else device)) as executor:
-            space = space_on(executor, suite)
+            space = space_on(executor, suite, searched=bool(options.searching))
             with Runner(executor) as runner:
-                self._last = record(runner, space, options, quietly).absolute()
+                self._last = run_space(runner, space, options, news_lines()).absolute()
         return shown_inline(analyse(self._last), self._last)
 
     def report(self, out: str | Path | None = None) -> Path:
-        """Write the report of the last `run`, or of a new one, and return its page."""
+        """Write the report of the last `run` or `tune`, or of a new run, and return its page."""
         stop_if_loading()
         from bench.workflows.results import analyse, report
 

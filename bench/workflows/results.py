@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 from bench.analysis import comparison, verdicts
-from bench.analysis.table import LEADING, Analysis
+from bench.analysis.table import Analysis
 from bench.errors import BenchError
 from bench.model.records import short_commit
 from bench.store.names import file_stem, run_name
@@ -16,13 +16,6 @@ from bench.store.reader import load_run
 
 def analyse(path: str | Path) -> Analysis:
     return Analysis(load_run(Path(path)))
-
-
-def joined_table(paths: Sequence[str | Path]) -> pd.DataFrame:
-    analyses = [analyse(path) for path in paths]
-    table = pd.concat([analysis.table for analysis in analyses], ignore_index=True)
-    axes = dict.fromkeys(column for analysis in analyses for column in analysis.axes.values())
-    return table[list(LEADING | axes | dict.fromkeys(table.columns))]
 
 
 def report(analyses: Sequence[Analysis], folder: Path | None = None) -> Path:

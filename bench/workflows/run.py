@@ -3,6 +3,7 @@
 import pickle
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from bench.devices.choice import Target
@@ -44,11 +45,12 @@ def run_on(
 ) -> list[Saved]:
     """A run for each suite and GPU model. No suite starts until all have been found good."""
     suites = load_suites(names, options)
-    first = [space_on(executors[0], suite) for suite in suites]
+    space_of = partial(space_on, searched=bool(options.searching))
+    first = [space_of(executors[0], suite) for suite in suites]
     observe(Progress("starting", 0, 0))
     models = _by_model(executors, options.resume)
     plans = [
-        (model, cards, first if cards[0] is executors[0] else [space_on(cards[0], suite) for suite in suites])
+        (model, cards, first if cards[0] is executors[0] else [space_of(cards[0], suite) for suite in suites])
         for model, cards in models.items()
     ]
     saved = []
@@ -58,13 +60,26 @@ def run_on(
             own = replace(options, out=options.out.with_stem(f"{options.out.stem}-{file_stem(model)}"))
         with Runner(*cards) as runner:
             for name, space in zip(names, spaces, strict=True):
-                saved.append(Saved(str(name), cards[0].target, record(runner, space, own, observe)))
+                saved.append(Saved(str(name), cards[0].target, run_space(runner, space, own, observe)))
     return saved
+
+
+def run_space(runner: Runner, space: Space, options: Options, observe: Observer) -> Path:
+    if not options.searching:
+        return record(runner, space, options, observe)
+    from bench.workflows.tuning.tuner import tune
+
+    return tune(runner, space, options, observe)
+
+
+def settings_of(options: Options) -> Sequence[str]:
+    """A resumed run keeps its own, unless others are given."""
+    return load_run(options.resume).suite.settings if options.resume and not options.settings else options.settings
 
 
 def load_suites(names: Sequence[str | Path], options: Options) -> list[SuiteFile]:
     check_files(len(names), options)
-    settings = load_run(options.resume).suite.settings if options.resume and not options.settings else options.settings
+    settings = settings_of(options)
     return [suite_file(name, settings) for name in names]
 
 
@@ -78,12 +93,14 @@ def check_files(suites: int, options: Options) -> None:
         raise BenchError(f"{out} exists, and no run overwrites another. Choose a new name, or add to it with --resume.")
 
 
-def space_on(executor: Executor, suite: SuiteFile, checkouts: tuple[Checkout, ...] = ()) -> Space:
+def space_on(
+    executor: Executor, suite: SuiteFile, checkouts: tuple[Checkout, ...] = (), searched: bool = False
+) -> Space:
     """A YAML suite waits for the device only if it asks about the card, so most mistakes are found while it opens."""
     if isinstance(suite, PythonFile):
         description = pickle.loads(executor.describe(Question(suite.path, suite.variable, checkouts)))
         suite = described_suite(description, suite.settings)
-    return YamlSpace(suite, lambda: executor.target.emulated or executor.conditions.gpu)
+    return YamlSpace(suite, lambda: executor.target.emulated or executor.conditions.gpu, searched)
 
 
 def _by_model(executors: Sequence[Executor], resume: Path | None) -> dict[str, list[Executor]]:

@@ -93,7 +93,7 @@ class CudaDevice:
         for other in self._settling:
             with other:
                 self._support.launch("empty", 1)
-        return CudaTimer(self.gpu, self._handle, self._support, Recorder(self._handle), self.allocate)
+        return CudaTimer(self.gpu, self._handle, self._support, Recorder(self._handle), self.allocate, self._monitor)
 
     def conditions(self) -> Conditions:
         if time.monotonic() - self._others[0] > CONDITIONS_LIFE_S:

@@ -74,7 +74,7 @@ class GuestDevice(CudaDevice):
     def timer(self) -> CudaTimer | None:
         if hides_times():
             return None
-        return CudaTimer(self.gpu, self._handle, self._support, self._recorder, self.allocate)
+        return CudaTimer(self.gpu, self._handle, self._support, self._recorder, self.allocate, self._monitor)
 
     @contextmanager
     def active(self) -> Iterator[None]:

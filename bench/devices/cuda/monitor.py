@@ -1,4 +1,4 @@
-"""What else is going on around the card: the driver, and other processes."""
+"""What else is going on around the card: the driver, other processes, and the energy that it has used."""
 
 import pynvml
 
@@ -14,6 +14,14 @@ class Monitor:
             self.driver: str | None = pynvml.nvmlSystemGetDriverVersion()
         except pynvml.NVMLError:
             self._handle = self.driver = None
+
+    def millijoules(self) -> int | None:
+        if self._handle is None:
+            return None
+        try:
+            return int(pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle))
+        except pynvml.NVMLError:
+            return None
 
     def other_processes(self) -> int | None:
         """Counted, not matched by id: inside a container NVML's process ids are the host's."""

@@ -13,8 +13,11 @@ from cuda.bindings import driver as cu
 
 from bench.devices.cuda.driver import check
 from bench.devices.cuda.graphs import Recorder
+from bench.devices.cuda.monitor import Monitor
+from bench.devices.cuda.power import updates_of, watts_of
 from bench.devices.cuda.support import Support
-from bench.devices.interface import Action, Batch, NDArray
+from bench.devices.interface import Action, Batch, Load, NDArray
+from bench.errors import BenchError
 from bench.hardware.architectures import L2_TURNOVERS
 from bench.model.records import Gpu
 
@@ -30,6 +33,11 @@ WAKE_LIMIT_S = 0.5
 AWAKE_SHARE = 0.99
 QUIET_LIMIT_S = 1.0
 QUIET_SLACK = 1.06
+# Under a load, this much work is queued behind what is running, so that the card never waits for the host.
+BURST_US = 20_000
+# A counter that has not moved in this long never will.
+COUNTER_LIMIT_S = 2.0
+NO_COUNTER = "This card or its driver has no energy counter, so energy cannot be measured here. Leave it out."
 
 
 def _event(events: list[Any], index: int) -> Any:
@@ -40,10 +48,17 @@ def _event(events: list[Any], index: int) -> Any:
 
 class CudaTimer:
     def __init__(
-        self, gpu: Gpu, stream: Any, support: Support, recorder: Recorder, allocate: Callable[[int, str], NDArray]
+        self,
+        gpu: Gpu,
+        stream: Any,
+        support: Support,
+        recorder: Recorder,
+        allocate: Callable[[int, str], NDArray],
+        monitor: Monitor,
     ) -> None:
         self._support = support
         self._recorder = recorder
+        self._monitor = monitor
         self._events: list[Any] = []
         self._marks: list[Any] = []
         self._mhz = allocate(8, "device")
@@ -108,6 +123,28 @@ class CudaTimer:
         check(cu.cuStreamSynchronize(self._stream))
         times_us = [1e3 * check(cu.cuEventElapsedTime(start, end)) for start, end in pairs]
         return Batch(times_us, 1e6 * min(host_s), late, float(self._mhz_on_host[0]))
+
+    def load(self, work: Action, window_s: float) -> Load:
+        if self._monitor.millijoules() is None:
+            raise BenchError(NO_COUNTER)
+        count = math.ceil(BURST_US / self.run(work, before=None, warmups=0, samples=1, gate_us=0).times_us[0])
+        deadline, ends = time.monotonic() + COUNTER_LIMIT_S, list[Any]()
+        with updates_of(self._monitor.millijoules) as updates:
+            settled = 0
+            while len(ends) < settled + 2 or len(updates) < 2 or updates[-1][0] - updates[0][0] < window_s:
+                if not updates:
+                    if time.monotonic() > deadline:
+                        raise BenchError(NO_COUNTER)
+                    settled = len(ends)
+                for _ in range(count):
+                    work()
+                ends.append(_event(self._events, len(ends)))
+                check(cu.cuEventRecord(ends[-1], self._stream))
+                if len(ends) > 1:
+                    check(cu.cuEventSynchronize(ends[-2]))
+        check(cu.cuStreamSynchronize(self._stream))
+        repeats = count * (len(ends) - 1 - settled)
+        return Load(watts_of(updates), 1e3 * check(cu.cuEventElapsedTime(ends[settled], ends[-1])) / repeats)
 
     def leaves_stream(self, work: Action) -> bool:
         def still_busy() -> bool:

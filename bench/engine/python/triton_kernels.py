@@ -1,5 +1,6 @@
 """What Triton knows about the kernels that a callable launches, and what its errors mean for a point."""
 
+import math
 import re
 import sys
 from collections.abc import Iterator
@@ -8,7 +9,7 @@ from typing import Any
 
 from bench.hardware import occupancy
 from bench.hardware.architectures import WARP
-from bench.model.records import TRITON, Geometry, Gpu, Resources
+from bench.model.records import TRITON, TRITON_OPTIONS, Geometry, Gpu, Resources, Value
 from bench.model.status import PointError, Status
 
 # By the names of Triton's exceptions. Its own autotuner passes over the configurations that are skipped here.
@@ -77,7 +78,17 @@ class TritonLaunches:
             blocks_per_sm=max(occupancy.blocks_per_sm(self._gpu, resources, threads, shared), 1),
             resources=resources,
             cluster=(ctas, 1, 1) if ctas > 1 else None,
+            triton=_configuration(kernel),
         )
+
+
+def _configuration(kernel: Any) -> dict[str, bool | Value]:
+    """Since Triton 3.3 a constant's key is its path among the arguments."""
+    params, given = getattr(kernel.src, "fn", None), getattr(kernel.src, "constants", {})
+    found = {each.name: given.get((each.num,)) for each in getattr(params, "params", ()) if each.is_constexpr}
+    found |= {name: getattr(kernel.metadata, name, None) for name in TRITON_OPTIONS}
+    plain = {name: value for name, value in found.items() if isinstance(value, int | float | str)}
+    return {name: value for name, value in plain.items() if not isinstance(value, float) or math.isfinite(value)}
 
 
 def triton_error(error: BaseException) -> PointError | None:

@@ -40,7 +40,7 @@ MAX_FLUSHED = 7
 TICK_US = 0.032
 
 
-def _in_turn(actions: Sequence[Action]) -> Action:
+def in_turn(actions: Sequence[Action]) -> Action:
     return lambda: [action() for action in actions]
 
 
@@ -80,7 +80,7 @@ class Batches:
             pilot = min(pilot, run(warmups=0), key=lambda batch: batch.times_us)
         self.host_us = pilot.host_us
         if opaque:
-            if pageable or self._timer.leaves_stream(_in_turn([before, once])):
+            if pageable or self._timer.leaves_stream(in_turn([before, once])):
                 self.method = "synchronous"
             pilot = self._pilot_callable(once, before, pilot)
         return pilot.times_us[0]
@@ -128,15 +128,15 @@ class Batches:
                 if self.method == "synchronous":
                     self._device.synchronize()
 
-        work = _in_turn([self._timer.empty, launches]) if self.queued else launches
+        work = in_turn([self._timer.empty, launches]) if self.queued else launches
         if layout.groups > 1 and layout.fits_l2:
             assert before
             return self._take_difference(launches, layout, before, count, allocation)
         if layout.scheduled:
             return self._take_scheduled(work, layout, before, count)
         parts, host_us = self._captured([lead, work] if layout.lead else [work], self.host_us * layout.total)
-        self._sample = _in_turn(parts), host_us
-        prepare, calls = _in_turn([before, *parts[:-1]]) if before else None, sum(count) * layout.total
+        self._sample = in_turn(parts), host_us
+        prepare, calls = in_turn([before, *parts[:-1]]) if before else None, sum(count) * layout.total
         if not self.queued:
             self._device.synchronize()
             return self._run(work, prepare and self._finishing(prepare), *count, 0, calls)
@@ -156,7 +156,7 @@ class Batches:
 
         def timed(parts: list[Action], calls: int) -> Batch:
             host_us = (PREPARING_US + self.host_us * calls) * layout.groups
-            (work,), host_us = self._captured([_in_turn(parts * layout.groups)], host_us)
+            (work,), host_us = self._captured([in_turn(parts * layout.groups)], host_us)
             self._sample = work, host_us
             return self._gated(work, None, *count, host_us + PREPARING_US, sum(count) * calls * layout.groups)
 
@@ -179,7 +179,7 @@ class Batches:
 
     def shares_data(self, launch: Callable[[int], object], prepare: Action) -> bool:
         """Whether launches on two copies of the arrays still find something of each other's in L2."""
-        first, second = (_in_turn([self._timer.empty, partial(launch, copy)]) for copy in (0, 1))
+        first, second = (in_turn([self._timer.empty, partial(launch, copy)]) for copy in (0, 1))
         schedule = schedules.sharing(prepare, first, second)
         return schedules.shares_data(self._run_whole(schedule, 2 * schedules.SHARING_TRIES, 0, 1)[1])
 
@@ -216,7 +216,7 @@ class Batches:
     def replay(self, before: Action, after: Action) -> None:
         """The last sample's work once more. `before` waits behind the gate too, and `after` follows with no pause."""
         sample, host_us = self._sample
-        work = _in_turn([sample, after])
+        work = in_turn([sample, after])
         if self.method == "synchronous":
             self._finishing(before)()
             work()
@@ -248,4 +248,4 @@ class Batches:
             return self._timer.run(work, before=before, warmups=warmups, samples=samples, gate_us=gate_us)
 
     def _finishing(self, work: Action) -> Action:
-        return _in_turn([work, self._device.synchronize])
+        return in_turn([work, self._device.synchronize])

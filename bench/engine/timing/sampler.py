@@ -64,6 +64,10 @@ class Sampler:
         self._rest = rest
         self._usual_mhz = 0.0
 
+    def clock_share(self, batch: Batch) -> float:
+        """Of the clock that the card has been holding."""
+        return min(batch.sm_clock_mhz / min(self._usual_mhz or math.inf, self._rated_mhz), 1)
+
     def sample(
         self, take: TakeBatch, timing: Timing, sample_us: float, warm_up: bool = True, at_once: bool = False
     ) -> Samples:
@@ -83,7 +87,7 @@ class Sampler:
             else:
                 count = samples_for(sample_us) * (MIN_ALLOCATIONS // least)
             allocation, batch = take(turn, warmups, count)
-            while batch.sm_clock_mhz < CLOCK_DROP * min(self._usual_mhz, self._rated_mhz) and rests:
+            while self._usual_mhz and self.clock_share(batch) < CLOCK_DROP and rests:
                 self._rest(rests.pop(0))
                 allocation, batch = take(turn, warmups, count)
             self._usual_mhz = max(self._usual_mhz, batch.sm_clock_mhz)

@@ -4,14 +4,15 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 
-from bench.devices.interface import Batch, Device, NDArray, Timer
+from bench.devices.interface import Action, Batch, Device, NDArray, Timer
 from bench.engine.job import BoundJob, Job
 from bench.engine.memory import Allocations, Buffers, replicate
 from bench.engine.nvtx_ranges import nvtx_range
-from bench.engine.timing.batches import Batches
+from bench.engine.timing.batches import Batches, in_turn
 from bench.engine.timing.layout import EVENT_US, SAMPLE_US, Layout, cold_layout, flushed_layout, warm_layout
-from bench.engine.timing.sampler import Sampler, Samples
+from bench.engine.timing.sampler import Sampler, Samples, samples_for, warmups_for
 from bench.model.array import Array
 from bench.model.point import Point
 from bench.model.records import FLUSHED, HOST_DELAYS, Measurement
@@ -69,6 +70,32 @@ class Stopwatch:
         with nvtx_range("measure"):
             timing, at_once = self.point.timing, self.layout.flushed and not self.point.arrays
             return self.measurement(sampler.sample(self.take, timing, self.sample_us, self.needs_warm_up, at_once))
+
+    def glance(self, sampler: Sampler, cutoff_us: float) -> Measurement | None:
+        """One batch, if that shows the point to be slower than the cutoff even at the card's usual clock."""
+        self.start()
+        samples, sample_us = Samples(), self.sample_us
+        with nvtx_range("measure"):
+            warmups = warmups_for(self.point.timing, sample_us, self.needs_warm_up)
+            samples.add(*self.take(0, warmups, samples_for(sample_us)))
+        found = self.measurement(samples)
+        least_us = min(found.samples_us) * sampler.clock_share(samples.batches[0])
+        return found if least_us > cutoff_us and not found.host_delayed else None
+
+    def repeatable(self) -> tuple[Action, Action | None]:
+        """A sample's launches after what prepares them; and that alone, if there is any."""
+        self.close()
+        layout, (_, buffers) = self.layout, self._allocation(0)
+        bound = self.job.bind(buffers, layout.distinct)
+        self._restore(buffers, buffers)
+        self.renew_from({name: self.originals[name].data() for name in layout.renewed})
+        before = list(filter(None, [self._preparing(buffers), self.timer.evict if layout.flushed else None]))
+        launches = [partial(bound.launch, index % layout.distinct) for index in range(layout.total)]
+
+        def joined(actions: list[Action]) -> Action:
+            return (self.batches.method == "graph" and self.timer.capture(in_turn(actions))) or in_turn(actions)
+
+        return joined([*before, *launches]), joined(before) if before else None
 
     def start(self) -> None:
         """Settle the method and the layout. `take` may then be called."""

@@ -7,6 +7,7 @@ from contextlib import AbstractContextManager
 
 from bench.devices.interface import Batch
 from bench.engine.nvtx_ranges import nvtx_range
+from bench.engine.timing.energy import Energy, energy_of, with_energy
 from bench.engine.timing.sampler import MAX_ALLOCATIONS, Samples, samples_for, warmups_for
 from bench.engine.timing.stopwatch import Stopwatch
 from bench.model.records import Measurement
@@ -51,6 +52,14 @@ class Turns:
                 spent = rounds >= MAX_ROUNDS or (rounds >= PATIENT_ROUNDS and time.monotonic() > deadline)
                 if spent or change_between(base, new, rounds).verdict(floor) != "unsure":
                     return [new, base], rounds
+
+    def with_energies(self, measurements: Sequence[Measurement]) -> list[Measurement]:
+        """Measured in turns too, since a card draws more as it warms."""
+        energies: tuple[list[Energy], ...] = [], []
+        for side in ORDERS[0]:
+            with self._acting(side):
+                energies[side].append(energy_of(self._watches[side]))
+        return list(map(with_energy, measurements, energies))
 
     def sample_once_more(self, side: int) -> None:
         """So that the side's stopwatch holds a sample that can be replayed."""

@@ -13,6 +13,8 @@ from bench.report.figures.style import Plot
 from bench.report.text import short
 
 MOST_TICKS = 12
+# A larger search leaves nearly all of its map empty.
+MOST_SEARCHED = 128
 MOST_UPRIGHT_DIGITS = 48
 MOST_NUMBERED_COLUMNS = 24
 MOST_NUMBERED_ROWS = 14
@@ -33,6 +35,8 @@ def draw(analysis: Analysis) -> Plot | None:
     grids = []
     for (kernel, cache), rows in analysis.table.dropna(subset=["time_us"]).groupby(["kernel", "cache"], sort=False):
         sizes, tuning = series.varying(analysis, rows, sizes=True), series.varying(analysis, rows, sizes=False)
+        if analysis.run.tuning and len(rows.drop_duplicates(tuning or None)) > MOST_SEARCHED:
+            continue
         if not sizes and len(tuning) > 1:
             times = rows.pivot_table("time_us", tuning[:1], tuning[1:], "min")
             shares = 100 * times.rdiv(rows["time_us"].min())

@@ -32,6 +32,10 @@ class PythonPlan(KernelPlan):
     def problem_names(self) -> set[str]:
         return super().problem_names | names_in([self._set_up, self._judge])
 
+    @property
+    def checked(self) -> bool:
+        return self._judge is not None
+
     def point(self, scope: Scope, cache: Cache, reference_scope: Scope) -> Point:
         set_up = self._call(self._set_up, scope, SET_UP_EXTRAS)
         reference = self._on_inputs(self._judge, scope) if self._judge else None

@@ -117,6 +117,10 @@ class KernelPlan:
         return names_in([references, self.spec.flops or self.suite.flops]) | self._array_names(self.problem_arrays)
 
     @property
+    def checked(self) -> bool:
+        return bool(self.expect)
+
+    @property
     def has_reference_kernel(self) -> bool:
         return any(isinstance(reference, Text) for _, reference in self.expect)
 

@@ -34,7 +34,10 @@ class RangeValues:
         return self.count
 
     def __iter__(self) -> Iterator[tuple[Text]]:
-        return ((self.bounds.start.text.like(self._written(index)),) for index in range(self.count))
+        return map(self.__getitem__, range(self.count))
+
+    def __getitem__(self, index: int) -> tuple[Text]:
+        return (self.bounds.start.text.like(self._written(range(self.count)[index])),)
 
     def __contains__(self, row: object) -> bool:
         return row in self._searched

@@ -1,6 +1,6 @@
 """A YAML suite as a space. What each kernel depends on is read from its expressions, so no point is made early."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -9,8 +9,9 @@ from itertools import islice
 from bench.errors import SuiteError
 from bench.model.expressions import Expression, NotWholeError, expression
 from bench.model.point import CACHES, Cache, Point
-from bench.model.records import Gpu, SuiteInfo
+from bench.model.records import Gpu, Result, SuiteInfo
 from bench.model.text import Text
+from bench.model.tunable import Tunable
 from bench.suites.yaml.fields import choose
 from bench.suites.yaml.kernel import KernelPlan
 from bench.suites.yaml.load import Suite, swept_as
@@ -18,6 +19,7 @@ from bench.suites.yaml.names import SPECIAL_AXES
 from bench.suites.yaml.product import MAX_POINTS, Row
 from bench.suites.yaml.scope import CARD_NAMES, Scope
 from bench.suites.yaml.sweep import Sweep
+from bench.suites.yaml.tunables import tunables_of
 
 # Each is run for every variant, on the CPU.
 MAX_CHECKS = 10_000
@@ -31,9 +33,12 @@ Values = tuple[tuple[str, Text], ...]
 
 
 class YamlSpace:
-    """Refuses a suite in which a kernel's first point has a mistake. `card` is called only if the suite asks."""
+    """Refuses a suite in which a kernel's first point has a mistake. `card` is called only if the suite asks.
 
-    def __init__(self, suite: Suite, card: Callable[[], Gpu]) -> None:
+    A sweep that will be `searched` may be of any size.
+    """
+
+    def __init__(self, suite: Suite, card: Callable[[], Gpu], searched: bool = False) -> None:
         self._suite = suite
         self._card = card
         self._params: dict[str, Expression] = {str(name): value for name, value in suite.spec.params.items()}
@@ -50,12 +55,14 @@ class YamlSpace:
             size_axes=self._sweep.size_axes,
             baseline=suite.spec.baseline and str(suite.spec.baseline),
         )
-        if (count := self.most_points()) > MAX_POINTS:
-            raise suite.file.error(f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}. Narrow it.")
+        if not searched and (count := self.most_points()) > MAX_POINTS:
+            raise suite.file.error(
+                f"the sweep has {count:,} points, and the limit is {MAX_POINTS:,}. Narrow it, or use `bench tune`."
+            )
         for plan in self._plans.values():
             rows = islice(self._sweep.rows_for(plan), SEARCHED_ROWS)
             next((point for row in rows if (point := self._point(plan, row))), None)
-        if not next(self.points(), None):
+        if not searched and not next(self.points(), None):
             raise suite.file.error("no point passes `where`, so there is nothing to run.")
 
     def most_points(self) -> int:
@@ -76,6 +83,20 @@ class YamlSpace:
             return self._point(plan, row)
         except SuiteError as error:
             return replace(plan.invalid_point(self._scope(row), _cache(plan, row), str(error)), axis_values=row)
+
+    def tunables(self) -> Iterator[Tunable]:
+        for part in self._sweep.parts:
+            yield from tunables_of(part, self.info.size_axes, self._scope, self.point)
+
+    def point_of(self, result: Result, axes: Collection[str]) -> Point | None:
+        if result.kernel not in self._plans:
+            return None
+        values = {axis: text for axis, text in result.written.items() if axis in axes}
+        first = next(self._sweep.rows_for(self._plans[result.kernel]), {})
+        with suppress(SuiteError):
+            point = self.point(result.kernel, first | values | {"cache": result.cache})
+            return point if point and point.key == result.key else None
+        return None
 
     def checks(self, point: Point) -> list[Point]:
         plan, row = self._plans[point.kernel], self._row(point.axis_values)

@@ -22,17 +22,20 @@ class Part:
 
     def __init__(self, product: Product, plans: Mapping[str, KernelPlan], uses: Mapping[str, frozenset[str]]) -> None:
         self.product = product
+        self._uses = uses
         for row in product.only(["cache"]).rows() if "cache" in product.names else ():
             choose(row["cache"], CACHES, "cache")
         listed = (choose(row["kernel"], plans, "kernel") for row in product.only(["kernel"]).rows())
         self.plans = [plans[name] for name in listed] if "kernel" in product.names else list(plans.values())
-        self.depends = {plan: self._axes(reachable([*plan.names, "cache"], uses)) for plan in self.plans}
-        self.filtered = {plan: self._axes(reachable(plan.where_names, uses)) for plan in self.plans}
-        self.sizing = {plan: self._axes(reachable(plan.problem_names, uses)) for plan in self.plans}
+        self.depends = {plan: self.axes_behind([*plan.names, "cache"]) for plan in self.plans}
+        self.filtered = {plan: self.axes_behind(plan.where_names) for plan in self.plans}
+        self.sizing = {plan: self.axes_behind(plan.problem_names) for plan in self.plans}
         self.sizes = product.only({name for names in self.sizing.values() for name in names})
 
-    def _axes(self, names: set[str]) -> list[str]:
-        return [name for name in self.product.names if name in names]
+    def axes_behind(self, names: Iterable[str]) -> list[str]:
+        """Those that the values of these names depend on."""
+        reached = reachable(names, self._uses)
+        return [name for name in self.product.names if name in reached]
 
     def own(self, plan: KernelPlan) -> Product:
         """The rows that can make a difference to a kernel."""
@@ -68,9 +71,9 @@ class Sweep:
             raise typo.error(
                 f"nothing uses the axis '{typo}'. {suggest(typo, sorted(used - {*suite.spec.arrays, *BY_NAME}))}"
             )
-        self._parts = [Part(self.product(axes), plans, each) for axes, each in zip(suite.sweep, uses, strict=True)]
+        self.parts = [Part(self.product(axes), plans, each) for axes, each in zip(suite.sweep, uses, strict=True)]
         named = (str(name) for name in self._swept if name not in SPECIAL_AXES)
-        self.axes = tuple(axis for axis in named if any(part.uses(axis) for part in self._parts))
+        self.axes = tuple(axis for axis in named if any(part.uses(axis) for part in self.parts))
         self.size_axes = tuple(axis for axis in self.axes if self._is_size(axis))
 
     def product(self, axes: Iterable[Axis]) -> Product:
@@ -78,23 +81,23 @@ class Sweep:
 
     def _is_size(self, axis: str) -> bool:
         """An axis that sizes a problem, or steps together with one that does, and that no kernel is tuned by."""
-        factors = ((part, factor) for part in self._parts for factor in part.product.factors if axis in factor.names)
+        factors = ((part, factor) for part in self.parts for factor in part.product.factors if axis in factor.names)
         sized = all(not {*factor.names}.isdisjoint(part.sizes.names) for part, factor in factors if part.uses(axis))
-        return sized and not any(part.tunes(axis) for part in self._parts)
+        return sized and not any(part.tunes(axis) for part in self.parts)
 
     def most_points(self) -> int:
-        return sum(part.own(plan).only(part.depends[plan]).count for part in self._parts for plan in part.plans)
+        return sum(part.own(plan).only(part.depends[plan]).count for part in self.parts for plan in part.plans)
 
     def rows_for(self, plan: KernelPlan) -> Iterator[Row]:
         """One kernel's rows, whatever their problem."""
-        for part in (part for part in self._parts if plan in part.plans):
+        for part in (part for part in self.parts if plan in part.plans):
             yield from (part.product.first | row for row in part.own(plan).rows())
 
     def rows(self) -> Iterator[tuple[KernelPlan, Row, object]]:
         """Each kernel and row, a problem at a time, with the values that decide its point. Those may repeat."""
-        for index, leader in enumerate(self._parts):
+        for index, leader in enumerate(self.parts):
             for sizes in leader.sizes.rows():
-                parts = [leader, *(part for part in self._parts[index + 1 :] if part.sizes.has(sizes))]
+                parts = [leader, *(part for part in self.parts[index + 1 :] if part.sizes.has(sizes))]
                 for arrays in dict.fromkeys(plan.problem_arrays for part in parts for plan in part.plans):
                     for part in parts:
                         yield from _rows_at(part, sizes, [plan for plan in part.plans if plan.problem_arrays == arrays])
@@ -102,7 +105,7 @@ class Sweep:
     def resized(self, row: Row) -> Iterator[Row]:
         own = self._part_of(row).sizes.names
         tuning = {name: value for name, value in row.items() if name not in own}
-        return (tuning | sizes for part in self._parts for sizes in part.sizes.rows())
+        return (tuning | sizes for part in self.parts for sizes in part.sizes.rows())
 
     def reference_row(self, row: Row) -> Row:
         """A kernel that serves as a reference runs at the first value of each of its own axes."""
@@ -110,7 +113,7 @@ class Sweep:
 
     def _part_of(self, row: Row) -> Part:
         """The part that lists a row, or else the one with the most alike axes."""
-        return min(self._parts, key=lambda part: (not part.product.has(row), len(row.keys() ^ {*part.product.names})))
+        return min(self.parts, key=lambda part: (not part.product.has(row), len(row.keys() ^ {*part.product.names})))
 
 
 def _rows_at(part: Part, sizes: Row, plans: Sequence[KernelPlan]) -> Iterator[tuple[KernelPlan, Row, object]]:

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from bench.model.records import Value
+
 # An index into each axis.
 Choice = tuple[int, ...]
-Value = int | float | str
 # A row has several values where several names step together. An axis may be lazy, and a million rows long.
 Axis = Sequence[tuple[Value, ...]]
 

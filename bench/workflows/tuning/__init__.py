@@ -1,0 +1,1 @@
+"""`bench tune`: a search for each kernel and problem, and then a race between its finalists."""
