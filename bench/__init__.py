@@ -75,7 +75,7 @@ def suite(**options: Any) -> Callable[[Callable[..., Any]], Suite]: ...
 def suite(set_up: Callable[..., Any] | None = None, /, **options: Any) -> Any:
     """Mark the function that makes one problem's inputs, from the params that it names. It is never timed.
 
-    The options are a YAML suite's keys. The result has `reference` and `kernel` to mark further functions, `run` and `tune`.
+    The options are a YAML suite's keys. The result has `reference` and `kernel` to mark further functions.
     """
     from bench.workflows.python_suite import Suite
 

@@ -12,11 +12,11 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from peer_timers import TIMERS, Reading, points
+from processes import python
 from python_peers import PARTS
 from spaces import space_of
 from tables import table
@@ -39,13 +39,6 @@ ROUNDS = [
 SHORT_US = 25
 # The true best is looked for among the variants that bench puts within this factor of the slower of the two picks.
 CONTENDER = 1.05
-
-
-def python(*arguments: str | Path, **environment: str) -> float:
-    """Runs a whole process, and returns its wall time."""
-    started = time.perf_counter()
-    subprocess.run([sys.executable, *arguments], env=os.environ | environment, stdout=subprocess.DEVNULL, check=True)
-    return time.perf_counter() - started
 
 
 def read_timers(folder: Path) -> dict[str, list[list[Reading]]]:
@@ -81,12 +74,9 @@ def compare_timers(rounds: dict[str, list[list[Reading]]], clock: "CuptiClock") 
 
 
 def run_sweeps(folder: Path) -> tuple[float, Run, float, list[dict[str, int]]]:
-    def empty_caches(name: str) -> dict[str, str]:
-        return {key: str(folder / name / key) for key in ("BENCH_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH")}
-
-    run, picks = folder / "sweep.jsonl", folder / "picks.json"
-    ours = python("-m", "bench", "run", HERE / "tunable_gemm.yaml", "--no-report", "--out", run, **empty_caches("ours"))
-    theirs = python(HERE / "with_kernel_tuner.py", picks, **empty_caches("theirs"))
+    suite, run, picks = HERE / "tunable_gemm.yaml", folder / "sweep.jsonl", folder / "picks.json"
+    _, ours = python("-m", "bench", "run", suite, "--no-report", "--out", run, caches=folder / "ours")
+    _, theirs = python(HERE / "with_kernel_tuner.py", suite, picks, caches=folder / "theirs")
     return ours, load_run(run), theirs, json.loads(picks.read_text())
 
 

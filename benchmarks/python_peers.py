@@ -7,7 +7,6 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,6 +15,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from processes import python
 from tables import table
 
 import bench
@@ -23,7 +23,6 @@ from bench.analysis.numbers import amount
 
 HERE = Path(__file__).parent
 TRIES = 5
-CACHES = ("BENCH_CACHE", "CUPY_CACHE_DIR", "CUDA_CACHE_PATH", "TRITON_CACHE_DIR")
 FIRST_CALL = """
 import time, torch
 x = torch.ones(4096, device="cuda")
@@ -89,26 +88,17 @@ def closures() -> None:
     table(["Call", "Rotating, µs", "bench", "Triton", "Within 0.7 µs or 8%", "bench, ms", "Triton, ms"], rows)
 
 
-def with_caches(folder: str, *arguments: str | Path) -> tuple[str, float]:
-    """A whole process's output and wall time."""
-    started, caches = time.perf_counter(), {name: f"{folder}/{name}" for name in CACHES}
-    done = subprocess.run(
-        [sys.executable, *arguments], env=os.environ | caches, stdout=subprocess.PIPE, text=True, check=True
-    )
-    return done.stdout, time.perf_counter() - started
-
-
 def first_call() -> None:
     with tempfile.TemporaryDirectory() as scratch:
-        times = [f"{float(with_caches(scratch, '-c', FIRST_CALL)[0]):.2f}" for _ in range(2)]
+        times = [f"{float(python('-c', FIRST_CALL, caches=scratch)[0]):.2f}" for _ in range(2)]
     table(["First do_bench, with empty caches, s", "After that"], [times])
 
 
 def sweep() -> None:
     suite = HERE / "triton_matmul.py"
     with tempfile.TemporaryDirectory() as ours, tempfile.TemporaryDirectory() as theirs:
-        _, our_s = with_caches(ours, "-m", "bench", "run", suite, "--no-report", "--out", run := f"{ours}/run.jsonl")
-        printed, their_s = with_caches(theirs, suite)
+        _, our_s = python("-m", "bench", "run", suite, "--no-report", "--out", run := f"{ours}/run.jsonl", caches=ours)
+        printed, their_s = python(suite, caches=theirs)
         points = bench.load(run).query("kernel == 'tiled'")
     assert len(points) == points["verified"].sum() == 324
     losses = []

@@ -16,6 +16,7 @@ from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from tables import table
 
@@ -46,7 +47,7 @@ def read_space(path: Path) -> tuple[Grid, Times]:
     choices = zip(*(indices.tolist() for indices, _ in params), strict=True)
     measured = pd.to_numeric(frame["time_ms"], errors="coerce").where(frame["valid"] == 1)
     times = {choice: time_ms if time_ms > 0 else None for choice, time_ms in zip(choices, measured, strict=True)}
-    axes = [list(values.to_frame().itertuples(index=False, name=None)) for _, values in params]
+    axes = [[(value,) for value in np.asarray(values).tolist()] for _, values in params]
     return Grid(axes, [Condition(tuple(range(len(axes))), times.__contains__)]), times
 
 

@@ -9,7 +9,7 @@ from bench.errors import BenchError
 from bench.model.records import Objective
 
 SECONDS = {"s": 1, "sec": 1, "second": 1, "m": 60, "min": 60, "minute": 60, "h": 3600, "hour": 3600}
-_TIME = re.compile(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(SECONDS)})(?:(?<=\w\w\w)s)?")
+_TIME = re.compile(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(SECONDS)})(?:(?<=[a-z]{{3}})s)?")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 
@@ -92,7 +92,7 @@ class Stopwatch:
         before = list(filter(None, [self._preparing(buffers), self.timer.evict if layout.flushed else None]))
         launches = [partial(bound.launch, index % layout.distinct) for index in range(layout.total)]
 
-        def joined(actions: list[Action]) -> Action:
+        def joined(actions: Sequence[Action]) -> Action:
             return (self.batches.method == "graph" and self.timer.capture(in_turn(actions))) or in_turn(actions)
 
         return joined([*before, *launches]), joined(before) if before else None

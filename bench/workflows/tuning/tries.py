@@ -88,7 +88,7 @@ class Tries:
                 due = proposed.popleft()
                 if due.new and not self._finish(cards, contest):
                     return "budget"
-                search.tell(due.choice, due.point and contest.cost(contest.results[due.point.key]))
+                search.tell(due.choice, contest.cost(contest.results[due.point.key]) if due.point else None)
         return "roof"
 
     def exchange(self, contest: Contest, neighbours: Sequence[Contest], limit: Limit) -> None:
