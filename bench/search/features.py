@@ -14,6 +14,7 @@ Indices = NDArray[np.int64]
 
 # A longer axis is known by this many of its rows, and its values are no categories.
 MAX_LEVELS = 32
+CATEGORY = 0.4
 
 
 class Features:
@@ -50,7 +51,7 @@ def _traits(values: Sequence[Value], levels: Sequence[Value]) -> list[Floats]:
     ordered = np.unique(known[np.isfinite(known)])
     blocks = []
     if len(levels) <= MAX_LEVELS or len(ordered) < 3:
-        blocks.append(np.array([[value == level for level in levels] for value in values]) / math.sqrt(2))
+        blocks.append(np.array([[value == level for level in levels] for value in values]) * CATEGORY)
     if len(ordered) >= 3:
         blocks.append(np.interp(np.nan_to_num(numbers), ordered, np.linspace(0, 1, len(ordered)))[:, None])
         if 0 < _is_power_of_two(ordered).sum() < len(ordered):

@@ -8,8 +8,9 @@ from threadpoolctl import ThreadpoolController
 
 from bench.search.features import Floats, Indices
 
-WEIGHT = 0.3
-WEIGHT_SPREAD = 1.0
+WEIGHT = 0.05
+WEIGHT_SPREAD = 2.0
+OPTIMISM = 2.0
 NOISE = 0.02
 FIT_STEPS = 8
 
@@ -69,7 +70,7 @@ class Forecast:
         self._best = scores.max()
 
     def gains(self) -> Floats:
-        spread = self._amplitude * np.sqrt(np.maximum(self._variance, 1e-9))
+        spread = OPTIMISM * self._amplitude * np.sqrt(np.maximum(self._variance, 1e-9))
         z = (self._mean - self._best) / spread
         return np.asarray(spread * (z * special.ndtr(z) + np.exp(-z * z / 2) / math.sqrt(2 * math.pi)))
 

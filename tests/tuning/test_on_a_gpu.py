@@ -90,7 +90,7 @@ def test_tritons_autotuner_takes_the_winners_as_they_are(command, write, tmp_pat
 
 
 def test_energy_of_short_long_cold_and_warm_points(tmp_path):
-    settings = ["kernel=vectorised", "n=2^20,2^26", "block=256", "cache=cold,warm"]
+    settings = ["kernel=vectorised", "size=2^20,2^26", "block=256", "cache=cold,warm"]
     table = bench.run("saxpy", settings=settings, out=tmp_path / "run.jsonl", energy=True)
     assert (len(table), table.watts.between(10, 1500).all()) == (4, True)
     assert (table.joules / table.watts / table.time_us * 1e6).between(0.5, 4).all()
