@@ -14,13 +14,14 @@ Indices = NDArray[np.int64]
 
 # A longer axis is known by this many of its rows, and its values are no categories.
 MAX_LEVELS = 32
+# Two categories are this times √2 apart, where the ends of an order are 1 apart.
 CATEGORY = 0.4
 
 
 class Features:
     """Each name gives up to three traits: which value it has, how large that is, and whether it is a power of two.
 
-    A trait takes one or more coordinates, in which two values are at most 1 apart. `traits` numbers each coordinate's.
+    A trait takes one or more coordinates. `traits` has the number of each coordinate's trait.
     """
 
     def __init__(self, grid: Grid) -> None:

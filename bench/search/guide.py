@@ -9,13 +9,18 @@ from bench.search.allowed import Allowed
 from bench.search.features import Features, Floats, Indices
 from bench.search.process import BLAS, Process
 
-MAX_POINTS = 160
+# A fit takes the cube of its points, so it gets the best and the latest up to this many.
+MAX_POINTS = 128
+# The candidates: each leader with one axis changed, to up to MAX_STEPS other rows; parents with about CHANGES axes
+# changed; and choices at random.
 LEADERS = 4
 MAX_STEPS = 24
-MUTANTS = 400
+PARENTS = 16
+CHANGES = 2.5
+MUTANTS = 600
 STRANGERS = 400
+# For asking the grid's conditions about one batch, in `Allowed`'s units.
 CHECK_EFFORT = 15_000
-POWER = 1.0
 
 
 class Guide:
@@ -27,11 +32,12 @@ class Guide:
         self._process = Process(self._features.traits)
 
     def pick(self, count: int, costs: Mapping[Choice, float | None], pending: Collection[Choice]) -> list[Choice]:
+        """Up to `count` allowed choices that are neither told nor `pending`, the most promising first."""
         ranked = sorted(costs, key=lambda choice: costs[choice] or np.inf)
         studied = ranked
         if len(ranked) > MAX_POINTS:
             studied = list(dict.fromkeys([*ranked[: MAX_POINTS // 2], *reversed(list(costs))]))[:MAX_POINTS]
-        found = dict.fromkeys(map(tuple, self._candidates(np.array(ranked[:16])).tolist()))
+        found = dict.fromkeys(map(tuple, self._candidates(np.array(ranked[:PARENTS])).tolist()))
         candidates = [choice for choice in found if choice not in costs and choice not in pending]
         if not candidates:
             return []
@@ -65,11 +71,12 @@ class Guide:
                 near[:, axis] = rows
                 parts.append(near)
         parents = best[random.integers(len(best), size=MUTANTS)]
-        changed = random.random(parents.shape) < 2.5 / (sizes > 1).sum()
+        changed = random.random(parents.shape) < CHANGES / (sizes > 1).sum()
         parts.append(np.where(changed, random.integers(sizes, size=parents.shape), parents))
         return np.vstack(parts)
 
 
 def _scores(costs: Sequence[float | None]) -> Floats:
+    """Ranks, so that a very slow point does not flatten the rest. Failures share the lowest."""
     speeds = np.array([1 / cost if cost else 0.0 for cost in costs])
     return np.asarray(np.searchsorted(np.sort(speeds), speeds) / len(speeds))

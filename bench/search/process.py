@@ -8,10 +8,14 @@ from threadpoolctl import ThreadpoolController
 
 from bench.search.features import Floats, Indices
 
-WEIGHT = 0.05
+# The usual weight of a trait, the usual share of noise, and the deviation of their logs. These and the search's other
+# constants were chosen on the spaces that docs/tuning.md marks as fitted.
+WEIGHT = 0.12
+NOISE = 0.1
 WEIGHT_SPREAD = 2.0
+# A model that is fitted to the points which it chose itself is too sure, so its doubt is multiplied by this.
 OPTIMISM = 2.0
-NOISE = 0.02
+# A fit starts where the last one ended, so it needs few.
 FIT_STEPS = 8
 
 # The matrices are small and the other cores are busy compiling, so BLAS's threads would only wait for each other.
@@ -70,6 +74,7 @@ class Forecast:
         self._best = scores.max()
 
     def gains(self) -> Floats:
+        """The expected improvement on the best score."""
         spread = OPTIMISM * self._amplitude * np.sqrt(np.maximum(self._variance, 1e-9))
         z = (self._mean - self._best) / spread
         return np.asarray(spread * (z * special.ndtr(z) + np.exp(-z * z / 2) / math.sqrt(2 * math.pi)))

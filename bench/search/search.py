@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 FEW = 128
 # How many choices are out at a time. A wider window keeps more compilers busy, but picks from staler knowledge, so it
 # grows with what is known. It does not follow the number of cores, so that a seed repeats on any machine.
-MIN_WINDOW = 8
+MIN_WINDOW = 4
 MAX_WINDOW = 64
 WINDOW_PER_TRY = 1 / 8
 # The model takes over once it has this many costs.
