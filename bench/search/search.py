@@ -63,7 +63,7 @@ class Search:
         if len(self.costs) >= MIN_TOLD:
             batch += self._take(count, self._guide.pick(count, self.costs, self._pending))
         else:
-            batch += self._take(count // 2, self._favourites())
+            batch += self._take((count + 1) // 2, self._favourites())
         batch += self._take(count - len(batch), self._allowed.within(DRAW_EFFORT, self._allowed.draws()))
         batch += self._take(count - len(batch), self._allowed.within(DRAW_EFFORT, self._walk))
         if not self._pending:

@@ -70,8 +70,10 @@ def _search_all(tries: Tries, contests: list[Contest], whole: Limit) -> None:
             NEIGHBOURS, (each for each in others if each.leader and each is not contest), contest.distance
         )
 
-    exchanging = any(len(same) > 1 and shares[same[0]] > 1 for same in by_kernel.values())
-    searching, left = tries.part(whole, 1 - EXCHANGE_SHARE) if exchanging else whole, sum(shares.values())
+    exchanges = sum(len(same) * min(len(same) - 1, NEIGHBOURS) for same in by_kernel.values() if shares[same[0]] > 1)
+    # A search starts from the winners of those before it, which leaves half of the exchanges.
+    kept = min(exchanges / 2 / whole.tries or exchanges, EXCHANGE_SHARE)
+    searching, left = tries.part(whole, 1 - kept), sum(shares.values())
     for contest in contests:
         stops = []
         for tunable in contest.tunables:
