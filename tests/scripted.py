@@ -15,6 +15,7 @@ from bench.devices.emulator.device import Emulator
 from bench.devices.interface import Batch, Load
 from bench.engine.engine import Engine
 from bench.hardware.cards import named_gpu
+from bench.runner.worker.describing import answer
 
 H100 = named_gpu("H100")
 EVENTS_US, EMPTY_US, L2_WRITE_BACK_US = 2.5, 1.0, 16
@@ -126,6 +127,9 @@ class ScriptedCard(Emulator):
 
     def restart(self):
         pass
+
+    def describe(self, question):
+        return answer(question)
 
     def run(self, task, then=None):
         sources = Sources()

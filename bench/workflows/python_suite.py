@@ -49,16 +49,15 @@ class Suite(Definition):
         settings: str | Sequence[str] = (),
         device: int | str | None = None,
         out: str | Path | None = None,
-        resume: str | Path | None = None,
         energy: bool = False,
     ) -> pd.DataFrame:
-        """As `run`, but search the sweep. The options are those of `bench.tune`, and `best` marks the winners."""
+        """As `run`, but search the sweep. The other options are those of `bench.tune`, and `best` marks the winners."""
         stop_if_loading()
         from bench.runner.options import Options
         from bench.runner.searching import Searching
 
         searching = Searching.of(budget, seed, objective)
-        return self._run_here(device, Options.given(settings, out, resume, energy=energy, searching=searching))
+        return self._run_here(device, Options.given(settings, out, None, energy=energy, searching=searching))
 
     def _run_here(self, device: int | str | None, options: Options) -> pd.DataFrame:
         from bench.devices.choice import choose_targets, current_gpu
@@ -69,12 +68,12 @@ class Suite(Definition):
         from bench.suites.python.load import described_suite
         from bench.workflows.from_python import news_lines
         from bench.workflows.results import analyse
-        from bench.workflows.run import check_files, run_space, settings_of, space_on
+        from bench.workflows.run import check_files, run_space, space_on
 
         if device == "all":
             raise BenchError("One process runs on one GPU. For all of them, use bench.run(FILE, device='all').")
         check_files(1, options)
-        suite = described_suite(describe(self, None, str(self.set_up.name)), settings_of(options))
+        suite = described_suite(describe(self, None, str(self.set_up.name)), options.settings)
         with executor_here(*choose_targets(current_gpu() if device is None else device)) as executor:
             space = space_on(executor, suite, searched=bool(options.searching))
             with Runner(executor) as runner:

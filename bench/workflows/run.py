@@ -72,14 +72,9 @@ def run_space(runner: Runner, space: Space, options: Options, observe: Observer)
     return tune(runner, space, options, observe)
 
 
-def settings_of(options: Options) -> Sequence[str]:
-    """A resumed run keeps its own, unless others are given."""
-    return load_run(options.resume).suite.settings if options.resume and not options.settings else options.settings
-
-
 def load_suites(names: Sequence[str | Path], options: Options) -> list[SuiteFile]:
     check_files(len(names), options)
-    settings = settings_of(options)
+    settings = load_run(options.resume).suite.settings if options.resume and not options.settings else options.settings
     return [suite_file(name, settings) for name in names]
 
 

@@ -37,6 +37,10 @@ class Part:
         reached = reachable(names, self._uses)
         return [name for name in self.product.names if name in reached]
 
+    def defaults(self, plan: KernelPlan) -> set[str]:
+        """The names that a kernel depends on, and that this part leaves to `params`."""
+        return reachable(plan.names, self._uses) - {*self.product.names}
+
     def own(self, plan: KernelPlan) -> Product:
         """The rows that can make a difference to a kernel."""
         named = self.product.at({"kernel": plan.name})

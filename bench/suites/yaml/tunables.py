@@ -61,7 +61,7 @@ def tunables_of(
     part: Part, size_axes: Sequence[str], scope: ScopeAt, point: Callable[[str, Row], Point | None]
 ) -> Iterator[Tunable]:
     for plan in part.plans:
-        own = part.own(plan)
+        own, unlisted = part.own(plan), {axis: plan.name for axis in size_axes if axis in part.defaults(plan)}
         for problem in own.only([*(axis for axis in size_axes if axis in part.depends[plan]), "cache"]).rows():
             product = own.at(problem)
             first = part.product.first | product.first
@@ -69,7 +69,7 @@ def tunables_of(
             yield Tunable(
                 str(plan.name),
                 str(problem.get("cache", plan.timing.cache)),
-                _values(scope(first), problem),
+                _values(scope(first), problem | unlisted),
                 plan.checked,
                 tuple(tuple(str(name) for name in axis.factor.names if name not in SPECIAL_AXES) for axis in axes),
                 Grid(axes, list(_conditions(part, plan, axes, partial(_at, scope, first, axes)))),
