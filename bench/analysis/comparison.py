@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from bench.analysis import verdicts
+from bench.analysis.roofs import NEAR_ROOF
 from bench.analysis.table import Analysis
 from bench.analysis.verdicts import Observed
 from bench.errors import BenchError
@@ -20,6 +21,10 @@ ACROSS_GPUS = ("base_sol_pct", "sol_pct", "predicted_speedup", "scaling_pct")
 TAKEN = ("run", *SAME_GPU, *ACROSS_GPUS)
 # Below this share of the speedup that the hardware predicts, a kernel has failed to scale.
 SCALED_PCT = 90
+SCALING_RULE = (
+    f"The roofs predict a speedup only for a point that reached {NEAR_ROOF:.0%} of its roof on the base card. "
+    f"With under {SCALED_PCT}% of that speedup, it has failed to scale."
+)
 
 
 def identity(analysis: Analysis, result: Result, taken: Collection[str] = TAKEN) -> dict[str, Any]:
@@ -71,6 +76,16 @@ def compare(base: Analysis, others: Sequence[Analysis], floor: float = verdicts.
     return frame(rows, SAME_GPU + ACROSS_GPUS if across else SAME_GPU)
 
 
+def rows_by_key(base: Analysis, others: Sequence[Analysis]) -> dict[str, int]:
+    """Each point's first row in the table of `compare`."""
+    keys = [
+        other.run.results[j].key if j is not None else base.run.results[i or 0].key
+        for other in others
+        for i, j in _joined(base.run, other.run)
+    ]
+    return {key: row for row, key in reversed(list(enumerate(keys)))}
+
+
 def compare_revisions(analysis: Analysis, floor: float | None = None) -> pd.DataFrame:
     """The two sides of a run that `bench compare --against` wrote. The floor is by default the run's own."""
     run, rows = analysis.run, []
@@ -114,7 +129,8 @@ def _row(base: Analysis, i: int | None, other: Analysis, j: int | None, z: float
         ("sol_pct", other, after, after.time_us),
     ):
         row[name] = (least := analysis.datasheet.floor(result)) and 100 * least.time_us / time_us
-    if (old_floor := base.floors[i]) and (new_floor := other.floors[j]):
+    old_floor, new_floor = base.floors[i], other.floors[j]
+    if old_floor and new_floor and old_floor.time_us >= NEAR_ROOF * before.time_us:
         predicted = old_floor.time_us / new_floor.time_us
         row |= {"predicted_speedup": predicted, "scaling_pct": 100 * speedup / predicted}
     return row
@@ -148,10 +164,13 @@ def scaling_sentences(base: Analysis, other: Analysis) -> list[str]:
     results = other.run.results
     joined.sort(key=lambda p: (results[p[1]].cache == "cold", results[p[1]].bytes or 0, -(results[p[1]].time_us or 0)))
     for i, j in joined:
-        if "scaling_pct" in (row := _row(base, i, other, j, 0, 0)):
-            failed = ": it failed to scale" if row["scaling_pct"] < SCALED_PCT else ""
+        if "speedup" in (row := _row(base, i, other, j, 0, 0)):
+            prediction = "; no roof bound it on the base card"
+            if "scaling_pct" in row:
+                failed = ": it failed to scale" if row["scaling_pct"] < SCALED_PCT else ""
+                prediction = f", where its roofs predict {row['predicted_speedup']:.2f}×{failed}"
             sentences[results[j].kernel] = (
                 f"{results[j].kernel} ({other.label(results[j])}) runs {row['speedup']:.2f}× as fast on "
-                f"{other.run.gpu.name}, where its roofs predict {row['predicted_speedup']:.2f}×{failed}."
+                f"{other.run.gpu.name}{prediction}."
             )
     return list(sentences.values())

@@ -188,6 +188,21 @@ class History:
     def red(self) -> list[str]:
         return [key for key, judged in self.judged.items() if judged.red]
 
+    def newest_first(self) -> list[str]:
+        """The keys: red ones first, then by the night of their last change, and then by its size."""
+
+        def news(key: str) -> tuple[bool, int, float]:
+            judged, steps = self.judged[key], self.steps(key)
+            night = self.series[key][steps[-1]][0] if steps else -1
+            # What is red with no step has only just broken.
+            return (
+                judged.red,
+                len(self.started) if judged.red and not steps else night,
+                abs(judged.row.get("change_pct") or 0),
+            )
+
+        return sorted(self.judged, key=news, reverse=True)
+
     def rows(self) -> list[Row]:
         assert self.latest
         analysis, rows = Analysis(self.latest), []

@@ -111,6 +111,12 @@ def bound_of(result: Result, floor: Floor | None, launch_us: float | None, gpu: 
     launch_us = launch_us or result.empty_kernel_us
     if launch_us and result.time_us < LAUNCH_FLOORS * launch_us * max(len(result.launches), 1):
         return "launch"
-    if (filled := warp_slots_filled(result, gpu)) is not None and filled < ENOUGH_WARPS:
+    # Arithmetic may well need few warps, so there it is only a grid of less than a wave that shows a lack of them.
+    tiled = (
+        floor
+        and floor.name == "compute"
+        and any(each.blocks >= each.blocks_per_sm * gpu.sms for each in result.launches)
+    )
+    if (filled := warp_slots_filled(result, gpu)) is not None and filled < ENOUGH_WARPS and not tiled:
         return "latency"
     return "far" if floor else None

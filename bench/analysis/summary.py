@@ -3,8 +3,6 @@
 from collections import Counter
 from dataclasses import dataclass
 
-from bench.analysis.numbers import amount, joules_text
-from bench.analysis.roofs import AT_ROOF
 from bench.analysis.table import Analysis
 from bench.model.records import FLUSHED, Result, Run, Stop
 from bench.model.status import FAILURES
@@ -12,15 +10,6 @@ from bench.model.status import FAILURES
 # The methods that do not read high.
 TRUE_METHODS = (None, "graph", "graph" + FLUSHED, "stream")
 COUNTED = {"flops": "FLOP from the reference", "bytes": "bytes from the arrays"}
-BOUNDS = {
-    "launch": "bound by its launch",
-    "latency": "bound by latency, with too little parallelism",
-    "l2": "bound by L2",
-    "dram": "bound by DRAM",
-    "link": "bound by the link to the host",
-    "compute": "bound by compute",
-    "far": "far from every roof",
-}
 STOPS: dict[Stop, str] = {
     "budget": "at the budget",
     "roof": "at the roof",
@@ -77,45 +66,12 @@ def cautions(analysis: Analysis) -> list[str]:
     return notes
 
 
-def verdicts(analysis: Analysis) -> dict[str, str]:
-    """For each kernel, its best point on its largest problem; cold, if it was measured so."""
-    table = analysis.table
-    usable = table[table["status"].isin(("ok", "untimed")) & table["best"].fillna(True)]
-    order = ["cache", "flops", "bytes", "time_us", "occupancy_pct"]
-    ranked = usable.sort_values(order, ascending=[True, False, False, True, False], kind="stable")
-    leaders = ranked.drop_duplicates("kernel").sort_values("time_us", kind="stable")
-    return {str(table["kernel"].iloc[row]): _verdict(analysis, row) for row in leaders.index}
-
-
-def _verdict(analysis: Analysis, index: int) -> str:
-    result, row = analysis.run.results[index], analysis.table.iloc[index].dropna()
-    where = f" at {label}" if (label := analysis.label(result)) else ""
-    if not result.time_us:
-        floor = f"No faster than {amount(row['floor_us'])} µs{where}, by {row['bound']}" if "floor_us" in row else None
-        return f"{floor}." if floor else "It has no floor: it declares no work, or a limit on it is unknown."
-    rates = [f"{amount(result.time_us)} µs{where}"]
-    rate, unit = ("tflop_per_s", "TFLOP/s") if analysis.by_flops(index) else ("gb_per_s", "GB/s")
-    if rate in row:
-        rates.append(f"{amount(row[rate])} {unit}")
-    if result.joules:
-        rates.append(f"{joules_text(result.joules)} at {amount(result.watts or 0)} W")
-    if "roof_pct" in row:
-        rates.append(f"{row['roof_pct']:.0f}% of the measured roof")
-    if "speedup" in row and result.kernel != analysis.run.suite.baseline:
-        rates.append(f"{row['speedup']:.2f}× the speed of {analysis.run.suite.baseline}")
-    at_roof = ", and at its roof" if row.get("roof_pct", 0) >= 100 * AT_ROOF else ""
-    bound = f" It is {BOUNDS[row['bound']]}{at_roof}." if "bound" in row else ""
-    if analysis.impossible[index]:
-        bound = " It has no rate: the work that it declares is more than the card can do in that time."
-    return f"{', '.join(rates)}.{bound}"
-
-
 @dataclass(frozen=True)
 class Remark:
     status: str
     subject: str
     reason: str
-    key: str
+    first: Result
 
 
 def remarks(analysis: Analysis) -> list[Remark]:
@@ -131,5 +87,5 @@ def remarks(analysis: Analysis) -> list[Remark]:
     told = []
     for (status, kernel, reason), results in groups.items():
         where = analysis.label(results[0]) + (f" and {len(results) - 1:,} more" if len(results) > 1 else "")
-        told.append(Remark(status, f"{kernel} ({where})" if where else kernel, reason, results[0].key))
+        told.append(Remark(status, f"{kernel} ({where})" if where else kernel, reason, results[0]))
     return sorted(told, key=lambda remark: remark.status not in FAILURES)

@@ -174,8 +174,9 @@ class Analysis:
         }
         if len(result.launches) == 1:
             blocks, shape = result.launches[0].blocks, model or tails.shape_of(result, bound, gpu)
-            row["tail_pct"] = 100 * shape.tail(blocks)
-            row["tail_basis"] = "fitted" if model else "at least"
+            traced = tails.traced_tail(trace) if trace and trace.sm and blocks > shape.wave_blocks else None
+            row["tail_pct"] = 100 * (shape.tail(blocks) if model or traced is None else traced)
+            row["tail_basis"] = "fitted" if model else "at least" if traced is None else "traced"
             # Without a fit, only a whole number of waves is sure to have no tail.
             whole = max(round(blocks / shape.wave_blocks), 1) * shape.wave_blocks
             row["tail_free_blocks"] = _int64(model.nearest_without_tail(blocks) if model else whole)

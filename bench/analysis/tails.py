@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.hardware.occupancy import cdiv
-from bench.model.records import Gpu, Result
+from bench.model.records import Gpu, Result, Timeline
 
 GRIDS_TO_FIT = 3
 # Below half a wave, blocks have so little company that their time no longer follows the model.
@@ -23,6 +23,8 @@ MOST_MISSES = 0.25
 NEGLIGIBLE = 0.01
 STRAGGLER_STEPS = 129
 LONE_AS_SLOW = 0.75
+# A first wave gives the rate of a full card only if its last block ends within this factor of its median one.
+EVEN_WAVE = 1.25
 
 
 @dataclass(frozen=True)
@@ -155,6 +157,16 @@ def staircases(results: Sequence[Result], bounds: Sequence[str | None], gpu: Gpu
             if holds and sum(abs(error) > TOLERANCE for error in errors) <= MOST_MISSES * len(errors):
                 found.append(staircase)
     return found
+
+
+def traced_tail(timeline: Timeline) -> float | None:
+    """As `WaveModel.tail`, with a full card's rate taken from the blocks that began before any had ended."""
+    start = np.array(timeline.start_ns)
+    end = start + timeline.duration_ns
+    first = end[start < end.min()]
+    if not 0 < len(first) < len(end) or first.max() > EVEN_WAVE * np.median(first):
+        return None
+    return max(float(1 - first.max() * len(end) / len(first) / end.max()), 0)
 
 
 def shape_of(result: Result, bound: str | None, gpu: Gpu) -> WaveModel:

@@ -1,19 +1,17 @@
 """What `run`, `check` and `profile` all do: run suites, and present each run."""
 
-import json
-import shlex
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 from threading import Thread
 
 import typer
 
+from bench.analysis.commands import command_for
 from bench.cli.console import progress_bar, say, show
 from bench.devices.choice import Target
-from bench.model.point import point_id
+from bench.model.records import Result
 from bench.runner.emit import code_folder
 from bench.runner.options import Options
 from bench.runner.progress import Progress
@@ -60,19 +58,11 @@ def present(suite: str, path: Path, target: Target, options: Options, with_repor
 
     analysis = analyse(path)
 
-    def repeat(key: str) -> str:
-        settings, points = analysis.run.suite.settings, [point_id(key)]
-        if analysis.run.tuning:
-            # Finding an id takes a walk through the sweep, which may be far too long.
-            result = next(result for result in analysis.run.results if result.key == key)
-            values = {axis: text for axis, text in result.written.items() if axis in analysis.run.suite.axes}
-            named = {"kernel": result.kernel, **values, "cache": result.cache}
-            settings = (*settings, *(f"{axis}={json.dumps(text, ensure_ascii=False)}" for axis, text in named.items()))
-        selection = replace(options, settings=settings, points=points).selection()
+    def repeat(result: Result) -> str:
         if target.emulated:
-            return shlex.join(["bench", "check", suite, *selection, "--gpu", target.emulated.name])
+            return command_for(analysis.run, result, "check", "--gpu", target.emulated.name, suite=suite)
         device = [f"--device={target.index}"] if target.index else []
-        return shlex.join(["bench", "run", suite, *selection, *device, "--debug"])
+        return command_for(analysis.run, result, "run", *device, "--debug", suite=suite)
 
     show(run_view(analysis, repeat))
     say(f"Run: {path}")

@@ -13,7 +13,6 @@ from bench.analysis import comparison
 from bench.analysis.history import COLUMNS, History
 from bench.cli.console import say, show, write_table
 from bench.report import verdicts
-from bench.store.names import run_name
 from bench.workflows import results
 
 
@@ -63,9 +62,5 @@ def present_histories(histories: Sequence[History], folder: Path, outputs: Outpu
         say(f"If these changes are meant: bench history {shlex.quote(str(folder))} --accept")
     newest = [history.latest for history in histories if history.latest]
     if outputs.with_report:
-        from bench.report.figures import trends
-
-        where, sentences = Path("reports", f"history-{run_name(newest[-1].header)}"), verdicts.NIGHTLY.sentences(table)
-        page = verdicts.write_page("History", table, sentences, map(trends.draw, histories), {}, where)
-        say(f"Report: {page}")
+        say(f"Report: {results.history_report(histories, table)}")
     raise typer.Exit(0 if passed and all(run.passed for run in newest) else 1)

@@ -126,7 +126,10 @@ class SuiteInfo:
 
 @dataclass(frozen=True, kw_only=True)
 class Header:
-    """`against` is the commit that `bench compare --against` timed the working tree with, to this `floor`."""
+    """`against` is the commit that `bench compare --against` timed the working tree with, to this `floor`.
+
+    `file` is the suite as its command named it, without the folders of an absolute path.
+    """
 
     type: Literal["header"] = "header"
     format: int
@@ -135,6 +138,7 @@ class Header:
     suite: SuiteInfo
     against: str | None = None
     floor: Rate | None = None
+    file: str | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

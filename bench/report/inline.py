@@ -35,17 +35,20 @@ class RunTable(pd.DataFrame):
 
     def _repr_html_(self) -> str:
         from bench.analysis import summary
-        from bench.report import page
+        from bench.analysis.conclusions import answer
+        from bench.report.exploring import styled
         from bench.report.figures import roofline
 
         analysis = self._analysis
         columns = [name for name in ("kernel", *analysis.axes.values(), *COLUMNS) if name in self]
         rows = self[self["best"].fillna(False)] if analysis.run.tuning and "best" in self else self
         shown = rows[columns].dropna(axis="columns", how="all").astype(object).map(_cell)
-        verdicts = (f"{kernel}: {verdict}" for kernel, verdict in summary.verdicts(analysis).items())
+        found = answer(analysis)
+        lines = [" ".join([f"{each.kernel}:", each.sentence, *each.notes]) for each in found.kernels] if found else []
+        verdicts = [found.sentence, *lines] if found else []
         sentences = summary.tally(analysis.run), summary.ending(analysis.run), *verdicts, *summary.cautions(analysis)
         parts = [f"<p>{html.escape(sentence)}</p>" for sentence in sentences if sentence]
-        for plot in page.styled(map(roofline.draw, [analysis])):
+        for plot in styled(map(roofline.draw, [analysis])):
             plot.figure.savefig(picture := io.BytesIO(), format="png", dpi=DPI)
             data = base64.b64encode(picture.getvalue()).decode()
             parts += [f'<img alt="{html.escape(plot.caption)}" src="data:image/png;base64,{data}">']

@@ -9,14 +9,17 @@ from rich.table import Table
 from rich.text import Text
 
 from bench.analysis import summary
-from bench.analysis.findings import findings
+from bench.analysis.conclusions import RANGE, Answer, answer
 from bench.analysis.numbers import amount, joules_text
 from bench.analysis.table import Analysis
 from bench.hardware import counters
+from bench.model.records import Result
 from bench.model.status import FAILURES
 from bench.report.text import printable, short, text_table
 
-MOST_ROWS = 60
+# With the conclusions, they fill a screen.
+MOST_ROWS = 16
+MOST_WINNERS = 40
 MOST_REMARKS = 20
 # A search is expected to meet configurations that fail.
 MOST_REMARKS_OF_A_SEARCH = 3
@@ -61,8 +64,8 @@ UNTIMED: Columns = {
 }
 
 
-def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[RenderableType]:
-    """`repeat` gives the command that runs the point with a given key again."""
+def run_view(analysis: Analysis, repeat: Callable[[Result], str]) -> Iterator[RenderableType]:
+    """`repeat` gives the command that runs a point again."""
     run, table = analysis.run, analysis.table
     yield Text(printable(f"{run.suite.name} on {run.gpu.name}{'' if run.timed else ': nothing was timed'}"), "bold")
     rows = table[table["status"].isin(("ok", "untimed"))]
@@ -77,9 +80,8 @@ def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Rende
             rows[f"{name}_ratio"] = rows[counted] / rows[claimed].replace(0, pd.NA)
     if run.tuning:
         rows = rows[rows["best"].fillna(False)].assign(star=False)
-    shown = rows[rows["best"].fillna(True)] if len(rows) > MOST_ROWS else rows
-    if len(shown) > MOST_ROWS:
-        shown = shown.tail(MOST_ROWS)
+    found = answer(analysis)
+    shown = _fitting(analysis, rows, found, MOST_WINNERS if run.tuning else MOST_ROWS)
     if len(shown):
         yield _points(analysis, shown, TIMED if run.timed else UNTIMED)
         if run.profiles:
@@ -89,7 +91,7 @@ def run_view(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Rende
     if len(shown) < len(rows):
         notes.append(f"{len(shown)} of {len(rows):,} rows; `bench export` gives them all.")
     yield Text(" ".join([summary.tally(run), *notes]), "dim")
-    yield from _conclusions(analysis)
+    yield from _conclusions(found, run.timed) if found else ()
     yield from _remarks(analysis, repeat)
     yield from (Text(printable(caution), "yellow") for caution in summary.cautions(analysis))
 
@@ -108,13 +110,34 @@ def _points(analysis: Analysis, rows: pd.DataFrame, figures: Columns) -> Table:
     return text_table([heading for heading, _ in everything], cells)
 
 
-def _conclusions(analysis: Analysis) -> Iterator[Text]:
-    found = findings(analysis)
-    for kernel, verdict in list(summary.verdicts(analysis).items())[:MOST_KERNELS]:
-        yield Text.assemble((printable(kernel), "bold"), printable(f": {verdict}"))
-        for finding in found.get(kernel, [])[:2]:
-            where = f" ({finding.where})" if finding.where else ""
-            yield Text(printable(f"  {finding.kind}{where}: {finding.evidence}. {finding.remedy}"))
+def _fitting(analysis: Analysis, rows: pd.DataFrame, found: Answer | None, most: int) -> pd.DataFrame:
+    """The first that fits: all the rows; each kernel's best on each problem; and on the stated problem alone."""
+    if len(rows) <= most:
+        return rows
+    best = rows[rows["best"].fillna(True)]
+    if len(best) == 1:
+        return rows.nsmallest(most, "time_us")
+    if len(best) <= most:
+        return best
+    stated = [each.row for each in found.kernels if each.row is not None] if found else []
+    if not analysis.run.timed:
+        # No variant is the best, and their resources are what a dry run is for.
+        contests = {analysis.run.contest(analysis.run.results[row]) for row in stated}
+        stated = [row for row in rows.index if analysis.run.contest(analysis.run.results[row]) in contests]
+    return rows.loc[stated[:most]]
+
+
+def _conclusions(found: Answer, timed: bool) -> Iterator[Text]:
+    """The table has the figures of all but the winner, so they get only their notes and their next steps."""
+    yield Text(printable(found.sentence), "bold")
+    for number, each in enumerate(found.kernels[:MOST_KERNELS]):
+        # A dry run has no result for advice to be about, so it may be about any point.
+        told = [(one, "") for one in each.findings] + [(one, f" ({one.where})") for one in each.elsewhere if not timed]
+        steps = [f"{finding.kind}{where}: {finding.evidence}. {finding.remedy}" for finding, where in told[:1]]
+        steps += [f"to see why, run {each.command}"] if each.command else []
+        notes = [each.sentence, *each.notes] if not number else [note for note in each.notes if RANGE not in note]
+        for line in filter(None, [" ".join(notes), *steps]):
+            yield Text.assemble((printable(each.kernel), "bold"), printable(f": {line}"))
 
 
 def status_line(status: str, reason: str, after_status: str = "") -> Text:
@@ -123,11 +146,11 @@ def status_line(status: str, reason: str, after_status: str = "") -> Text:
     return Text.assemble((printable(status), colour), printable(f"{after_status}: "), lines)
 
 
-def _remarks(analysis: Analysis, repeat: Callable[[str], str]) -> Iterator[Text]:
+def _remarks(analysis: Analysis, repeat: Callable[[Result], str]) -> Iterator[Text]:
     remarks, most = summary.remarks(analysis), MOST_REMARKS_OF_A_SEARCH if analysis.run.tuning else MOST_REMARKS
     for remark in remarks[:most]:
         yield status_line(remark.status, remark.reason, f" {remark.subject}")
         if remark.status in FAILURES:
-            yield Text(printable(f"  repeat: {repeat(remark.key)}"), "dim")
+            yield Text(printable(f"  repeat: {repeat(remark.first)}"), "dim")
     if len(remarks) > most:
         yield Text(f"{len(remarks) - most:,} more are in the `reason` column of `bench export`.", "dim")

@@ -1,6 +1,6 @@
-"""A table of verdicts, as sentences, Markdown, JUnit XML, a terminal view and a page."""
+"""A table of verdicts, as sentences, Markdown, JUnit XML and a terminal view."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -79,6 +79,10 @@ def _names(table: pd.DataFrame) -> list[str]:
     return columns[columns.index("kernel") : columns.index("cache") + 1]
 
 
+def point_name(table: pd.DataFrame, row: Mapping[str, Any]) -> str:
+    return " ".join([row["kernel"], *(f"{name}={row[name]}" for name in _names(table)[1:] if name in row)])
+
+
 def by_urgency(table: pd.DataFrame) -> pd.DataFrame:
     rank = table["verdict"].map({verdict: place for place, verdict in enumerate(ORDER)})
     order = pd.DataFrame({"rank": rank, "size": -table["change_pct"].astype(float).abs()})
@@ -110,15 +114,14 @@ def summary(table: pd.DataFrame, gate: Gate) -> str:
 
 
 def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:
-    xml, names = junitparser.JUnitXml(), _names(table)
+    xml = junitparser.JUnitXml()
     unjudged = gate.unjudged(table)
     for (suite, gpu), rows in table.groupby(["suite", "gpu"], sort=False):
         cases = junitparser.TestSuite(printable(f"{suite} on {gpu}"))
         for index, values in zip(rows.index, plain_rows(rows), strict=True):
             failing = ORDER if unjudged[index] else gate.red
             row = {name: value for name, value in zip(table.columns, values, strict=True) if value is not None}
-            point = " ".join([row["kernel"], *(f"{name}={row[name]}" for name in names[1:] if name in row)])
-            case = junitparser.TestCase(printable(point), classname=printable(str(suite)))
+            case = junitparser.TestCase(printable(point_name(table, row)), classname=printable(str(suite)))
             details = (
                 f"{name} {row[name]:.4g}" if isinstance(row[name], float) else str(row[name])
                 for name in SHOWN
@@ -134,19 +137,3 @@ def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:
         xml.add_testsuite(cases)
     path.parent.mkdir(parents=True, exist_ok=True)
     xml.write(str(path))
-
-
-def write_page(
-    title: str,
-    table: pd.DataFrame,
-    sentences: Sequence[str],
-    drawing: Iterable[Any],
-    tunings: Mapping[str, list[dict[str, Any]]],
-    folder: Path,
-) -> Path:
-    from bench.report import page  # matplotlib takes a second to load.
-
-    figures = page.save_plots(page.styled(drawing), folder, "")
-    alike = [name for name in ("run", "suite", "gpu") if name in table and table[name].nunique() == 1]
-    section = {"figures": figures, "table": page.table_data(by_urgency(table).drop(columns=alike), _names(table))}
-    return page.render("verdicts.html", folder, title=title, sentences=sentences, section=section, tunings=tunings)

@@ -1,7 +1,7 @@
 """The options of a run, and the points that they choose."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Options:
     done_in: Path | None = None
     energy: bool = False
     searching: Searching | None = None
+    file: str | None = None
 
     @classmethod
     def given(
@@ -40,6 +41,10 @@ class Options:
         """From the arguments of a call in Python."""
         listed = [settings] if isinstance(settings, str) else settings
         return cls(listed, Path(out) if out else None, Path(resume) if resume else None, **others)
+
+    def naming(self, suite: str | Path) -> "Options":
+        """With the suite's `file`, for the commands that its report suggests."""
+        return replace(self, file=Path(suite).name if Path(suite).is_absolute() else str(suite))
 
     def selection(self) -> list[str]:
         """The command-line options that choose the same points."""

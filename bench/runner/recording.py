@@ -160,7 +160,7 @@ def recording(
     against: str | None = None,
     floor: float | None = None,
 ) -> Iterator[Recording]:
-    header = replace(new_header(space.info), against=against, floor=floor)
+    header = replace(new_header(space.info), against=against, floor=floor, file=options.file)
     path = options.resume or options.out or Path("results", f"{run_name(header)}.jsonl")
     done_in = options.resume or options.done_in
     earlier = EarlierRun(done_in, runner, space, options) if done_in else None

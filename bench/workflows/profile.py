@@ -30,7 +30,7 @@ def profile_suite(
     tools.find(tool)
     with Supervisor(target) as supervisor:
         space = space_on(supervisor, load_suites([suite], options)[0])
-        with Runner(supervisor) as runner, recording(runner, space, options, observe) as opened:
+        with Runner(supervisor) as runner, recording(runner, space, options.naming(suite), observe) as opened:
             timed = [(each.point, each.result) for each in opened.sweep() if each.result.status == "ok"]
     path = opened.path
     reports: list[Path | None] = []

@@ -1,5 +1,6 @@
 """From run files to tables and reports. Nothing here needs CUDA."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +8,7 @@ from pathlib import Path
 import pandas as pd
 
 from bench.analysis import comparison, verdicts
+from bench.analysis.history import History
 from bench.analysis.table import Analysis
 from bench.errors import BenchError
 from bench.model.records import short_commit
@@ -54,19 +56,22 @@ def compared(analyses: Sequence[Analysis], names: Sequence[object], floor: float
         verdicts.require_timings(analysis.run, name)
     elsewhere = (other for other in others if other.run.gpu.name != base.run.gpu.name)
     sentences = [sentence for other in elsewhere for sentence in comparison.scaling_sentences(base, other)]
+    sentences += [comparison.SCALING_RULE] if sentences else []
     return Compared(base, others, comparison.compare(base, others, floor or verdicts.FLOOR), sentences)
 
 
 def comparison_report(found: Compared, folder: Path | None = None) -> Path:
     from bench.report.figures import cards, revisions
-    from bench.report.verdicts import COMPARISON, write_page
+    from bench.report.figures.style import Plot
+    from bench.report.verdict_page import provenance, write_page
+    from bench.report.verdicts import COMPARISON, by_urgency
 
     base, others, table = found.base, found.others, found.table
     elsewhere = [other for other in others if other.run.gpu.name != base.run.gpu.name]
 
-    def drawing() -> Iterator[object]:
+    def drawing() -> Iterator[Plot | None]:
         yield None if others else revisions.changes(base, table)
-        yield cards.rooflines([base, *elsewhere]) if elsewhere else None
+        yield cards.rooflines([base, *elsewhere], comparison.rows_by_key(base, others)) if elsewhere else None
         yield from (cards.speedups(base, other, table) for other in others)
 
     tunings = {
@@ -77,4 +82,26 @@ def comparison_report(found: Compared, folder: Path | None = None) -> Path:
     newer, older = (others[0].run.header, header.id) if others else (header, header.against or "")
     folder = folder or Path("reports", f"{run_name(newer)}-against-{file_stem(older)[:6]}")
     sentences = [*COMPARISON.sentences(table), *found.sentences]
-    return write_page(f"{base.run.suite.name}: comparison", table, sentences, drawing(), tunings, folder)
+    sides = [provenance("other", other.run) for other in others] or [provenance("new", base.run)]
+    sides.insert(0, provenance("base", base.run) | ({} if others else {"commit": short_commit(older)}))
+    title = f"{base.run.suite.name}: comparison"
+    return write_page(title, by_urgency(table), sentences, sides, drawing(), tunings, folder)
+
+
+def history_report(histories: Sequence[History], table: pd.DataFrame, folder: Path | None = None) -> Path:
+    """`table` has the rows of each history in turn."""
+    from bench.report.figures import trends
+    from bench.report.verdict_page import provenance, write_page
+    from bench.report.verdicts import NIGHTLY
+
+    numbers, newest = itertools.count(), [history.latest for history in histories if history.latest]
+    rows = [{key: next(numbers) for key in history.judged} for history in histories]
+    ordered = table.loc[
+        [own[key] for history, own in zip(histories, rows, strict=True) for key in history.newest_first()]
+    ]
+    ordered = ordered.loc[(~ordered["verdict"].isin(list(NIGHTLY.red))).sort_values(kind="stable").index]
+    sides = [provenance(f"{run.suite.name}, newest night", run) for run in newest]
+    folder = folder or Path("reports", f"history-{run_name(newest[-1].header)}")
+    return write_page(
+        "History", ordered, NIGHTLY.sentences(table), sides, map(trends.draw, histories, rows), {}, folder
+    )

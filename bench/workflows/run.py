@@ -60,7 +60,7 @@ def run_on(
             own = replace(options, out=options.out.with_stem(f"{options.out.stem}-{file_stem(model)}"))
         with Runner(*cards) as runner:
             for name, space in zip(names, spaces, strict=True):
-                saved.append(Saved(str(name), cards[0].target, run_space(runner, space, own, observe)))
+                saved.append(Saved(str(name), cards[0].target, run_space(runner, space, own.naming(name), observe)))
     return saved
 
 

@@ -31,19 +31,26 @@ def held(blocks_per_sm, **resources):
 
 
 TINY = {"flops": 100, "bytes": 100}
+LOADS = {"flops": 100}
 FP64 = {"resources": {"fp64_instructions": 2}}
 CASES = [
     ("idle SMs", grid(2), grid(132), "2 blocks use 1.5% of the 132 SMs"),
-    ("tail", grid(133), grid(264), "at least 50%"),
+    ("part of a wave", grid(133), grid(264), "at least 50%"),
+    ("tail", grid(1057), grid(1056), "1 wave and 1 more"),
     ("partial warp", {"launch": {"block": (250, 1, 1)}}, {"launch": {"block": (224, 1, 1)}}, "leaves 6"),
     (
         "occupancy",
-        held(2, registers=128),
-        held(6, registers=40),
+        held(2, registers=128) | LOADS,
+        held(6, registers=40) | LOADS,
         "25% of the warp slots can be filled, held down by 128",
     ),
-    ("occupancy", held(4, static_shared_bytes=48000), held(7, static_shared_bytes=30000), "48,000 bytes of shared"),
-    ("occupancy", held(2, registers=128), held(2, registers=128) | {"time_us": 3000}, "25% of the warp slots"),
+    (
+        "occupancy",
+        held(4, static_shared_bytes=48000) | LOADS,
+        held(7, static_shared_bytes=30000) | LOADS,
+        "48,000 bytes of shared",
+    ),
+    ("occupancy", held(2, registers=128) | LOADS, held(2, registers=128), "25% of the warp slots"),
     ("spills", {"resources": {"spill_bytes": 64}}, {"resources": {"stack_bytes": 64}}, "spills 64 bytes"),
     ("fp64", FP64, FP64 | {"unit": "fp64"}, "2 fp64 instructions"),
     ("launch-bound", TINY | {"time_us": 1.5}, TINY | {"time_us": 15}, "1.50 µs"),

@@ -1,45 +1,17 @@
 """The report in a real browser."""
 
-import shutil
 from dataclasses import replace
 
 import pytest
 
 from bench.analysis.table import Analysis
-from bench.report.page import write_report
-
-
-@pytest.fixture
-def browse(tmp_path):
-    """Opens a report alone in a folder, and afterwards checks that it asked for nothing and raised nothing."""
-    api = pytest.importorskip("playwright.sync_api")
-    if not (chromium := next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)):
-        pytest.skip("needs Chromium on PATH")
-    problems = []
-    with api.sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_context(offline=True).new_page()
-        page.on("pageerror", lambda error: problems.append(error))
-        page.on("dialog", lambda dialog: problems.append(dialog))
-        page.on("request", lambda request: request.url.endswith("alone.html") or problems.append(request.url[:80]))
-
-        def browse(*analyses):
-            alone = write_report(analyses, tmp_path / "report").rename(tmp_path / "alone.html")
-            page.goto(alone.as_uri())
-            return page
-
-        yield browse
-    assert not problems
-
-
-def column(page, name):
-    index = page.locator(".points th").all_inner_texts().index(name) + 1
-    return page.locator(f".points td:nth-child({index})").all_inner_texts()
+from tests.report.browsing import column
 
 
 def test_order_sorting_and_filtering(browse, analysis):
     page = browse(analysis("gemm"))
     assert page.locator("h2").all_inner_texts() == ["Conclusions", "Figures", "Points", "How the run was made"]
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 1000)") == [True] * 4
+    assert page.locator("figure svg").count() == 4
     page.get_by_role("button", name="time_us", exact=True).click()
     times = [float(time) for time in column(page, "time_us")]
     assert (len(times), times) == (75, sorted(times))
@@ -63,6 +35,7 @@ def test_hostile_names_and_failures_stay_text(browse, recorded):
     page = browse(Analysis(replace(run, header=header, results=(replace(run.results[0], kernel=name), failed))))
     assert column(page, "kernel") == [name, name]
     assert page.locator(".remarks pre").inner_text() == name
+    assert page.locator("svg text", has_text="</script>").count() > 0
     assert page.locator("h1").inner_text().startswith(name)
 
 

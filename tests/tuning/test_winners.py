@@ -99,7 +99,7 @@ def test_the_axes_that_matter_come_first_although_the_search_is_biased(project, 
 def test_the_report_and_the_terminal_lead_with_the_winners(project, tune):
     project.write(files(LARGE, "500 + 9 * a + b + c", "assert b > 9, f'b is {b}'"))
     analysis = Analysis(tune(60))
-    assert [plot.name for plot in page.plots(analysis)][:2] == ["tries", "axes"]
+    assert [plot.name for plot in filter(None, page.drawing(analysis))][:2] == ["tries", "axes"]
     console = Console(file=io.StringIO(), width=200)
     console.print(*run_view(analysis, str), sep="\n")
     lines = console.file.getvalue().splitlines()

@@ -63,9 +63,10 @@ def extra_traffic(point: Subject) -> Finding | None:
 
 
 def stalls(point: Subject) -> Finding | None:
-    if not point.profile or not point.profile.kernels or point.row["bound"] != "far":
+    if not point.profile or not point.profile.kernels or point.row["bound"] == "launch":
         return None
-    if not (causes := profiles.stalls(point.profile)[:2]):
+    # A warp that only waits for its turn shows that the SM has enough to do.
+    if not (causes := [each for each in profiles.stalls(point.profile) if each[0] != "not_selected"][:2]):
         return None
     return Finding(
         "stalls",

@@ -1,5 +1,6 @@
 """Rules that need only the launch, the compiler's figures and the time."""
 
+from bench.analysis import profiles
 from bench.analysis.numbers import amount
 from bench.analysis.rules.subject import Finding, Subject
 from bench.hardware.architectures import WARP
@@ -32,12 +33,15 @@ def tail(point: Subject) -> Finding | None:
     row = point.row
     if (row["tail_pct"] or 0) < NOTABLE_TAIL_PCT or row["blocks"] <= point.gpu.sms or row["bound"] == "launch":
         return None
-    cost = f"{'' if row['tail_basis'] == 'fitted' else 'at least '}{row['tail_pct']:.0f}%"
+    cost = f"{'' if row['tail_basis'] != 'at least' else 'at least '}{row['tail_pct']:.0f}%"
+    full, left = divmod(row["blocks"], row["blocks_per_sm"] * point.gpu.sms)
+    waves = f"{full:,} wave{'' if full == 1 else 's'} and {left:,} more" if full else f"{row['waves']:.2f} of a wave"
     return Finding(
-        "tail",
+        "tail" if row["waves"] > 1 else "part of a wave",
         row["tail_pct"] / 100,
-        f"{row['blocks']:,} blocks are {row['waves']:.2f} waves, and the partly filled one costs {cost} of the time",
+        f"{row['blocks']:,} blocks are {waves}, and the partly filled wave costs {cost} of the time",
         f"Size the grid to {row['tail_free_blocks']:,} blocks, or make each block's work smaller.",
+        fitted=row["tail_basis"] == "fitted" and row["waves"] > 1,
     )
 
 
@@ -58,8 +62,12 @@ def low_occupancy(point: Subject) -> Finding | None:
     # With less than a wave, it is the grid that leaves slots empty.
     if row["occupancy_pct"] is None or row["occupancy_pct"] > LOW_OCCUPANCY_PCT or row["waves"] <= 1:
         return None
-    # Near the compute roof, the registers are what got it there.
-    if point.result.time_us and row["bound"] == "compute":
+    # Arithmetic hides its latency with the very registers and tiles that lower its occupancy. Only loads need warps.
+    stalls = profiles.stalls(point.profile) if point.profile and point.profile.kernels else []
+    waits_for_loads = (
+        stalls[0][0] == "long_scoreboard" if stalls else not (point.floor and point.floor.name == "compute")
+    )
+    if not waits_for_loads:
         return None
     cause, remedy = {
         "registers": (
@@ -114,10 +122,11 @@ def launch_bound(point: Subject) -> Finding | None:
     result = point.result
     if point.row["bound"] != "launch" or not result.time_us or not result.empty_kernel_us:
         return None
+    subject = f"its {len(result.launches)} launches take" if len(result.launches) > 1 else "it takes"
     return Finding(
         "launch-bound",
         min(result.empty_kernel_us / result.time_us, 1) / 2,
-        f"it takes {result.time_us:.2f} µs, where an empty kernel takes {result.empty_kernel_us:.2f}",
+        f"{subject} {result.time_us:.2f} µs, where an empty kernel takes {result.empty_kernel_us:.2f}",
         "Tuning the kernel will not help at this size. Fuse it with its neighbours, or batch the work.",
     )
 

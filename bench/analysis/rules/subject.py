@@ -9,12 +9,13 @@ from bench.model.records import TRITON, Gpu, Profile, Result
 
 @dataclass(frozen=True)
 class Finding:
-    """`weight` ranks findings: roughly the share of the time that is at stake."""
+    """`weight` ranks findings: roughly the share of the time that is at stake. A `fitted` one is the wave model's."""
 
     kind: str
     weight: float
     evidence: str
     remedy: str
+    fitted: bool = False
     where: str = ""
     points: int = 1
 
@@ -27,6 +28,7 @@ class Subject:
     row: dict[str, Any]
     gpu: Gpu
     profile: Profile | None
+    floor: Floor | None
     impossible: Floor | None
 
     @property

@@ -4,8 +4,10 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 
+from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.report.figures import roofline, style
+from bench.report.figures.marks import tag
 from bench.report.figures.style import Plot
 
 LEVELS = {"l1": ("L1", "^"), "l2": ("L2", "s"), "dram": ("DRAM", "o")}
@@ -33,9 +35,10 @@ def draw(analysis: Analysis) -> Plot | None:
         look = {"color": looks[result.kernel]["color"]} | style.by_cache(result.cache)
         (line,) = axes.plot(levels, [rates[row]] * len(levels), linewidth=1, **look)
         for level, intensity in levels.items():
-            axes.plot(intensity, rates[row], marker=LEVELS[str(level)][1], **look)
-        entries.append((line, f"{result.kernel}, {analysis.label(result)}"))
+            (mark,) = axes.plot(intensity, rates[row], marker=LEVELS[str(level)][1], **look)
+            tag(mark, result.kernel, [row], [f"{amount(intensity)} FLOP for each byte through {LEVELS[str(level)][0]}"])
+        entries.append((tag(line, result.kernel), f"{result.kernel}, {analysis.label(result)}"))
     keys += [(Line2D([], [], color=style.GREY, marker=marker, linestyle=""), name) for name, marker in LEVELS.values()]
     style.legend(figure, entries, keys)
     caption = "Each kernel's best point on its largest problem. A mark near its own level's slope is bound there."
-    return Plot("hierarchy", caption, figure)
+    return Plot("hierarchy", caption + style.left_out(analysis, rows, "ncu counted no FLOP"), figure)

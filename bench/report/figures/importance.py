@@ -6,6 +6,7 @@ from bench.analysis.importance import effects
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.report.figures import style
+from bench.report.figures.marks import NO_ROW, tag
 from bench.report.figures.style import Plot
 from bench.report.text import short
 
@@ -24,6 +25,8 @@ def draw(analysis: Analysis) -> Plot | None:
     bars = axes.barh(range(len(shown)), [effect.ratio - 1 for _, effect in shown], 0.6, 1, color=colours)
     labels = [f"{amount(e.ratio)}×: best {short(e.best, 16)}, worst {short(e.worst, 16)}" for _, e in shown]
     axes.bar_label(bars, labels, padding=4, fontsize=9)
+    for bar, (_, effect), label in zip(bars, shown, labels, strict=True):
+        tag(bar, None, [NO_ROW], [f"{effect.axis}, {label}"], [bar.get_bbox().extents])
     names = [short(f"{kernel}: {effect.axis}" if several else effect.axis) for kernel, effect in shown]
     axes.set_yticks(range(len(shown)), names)
     axes.set(xlim=(1, 1 + 1.6 * max(largest[0][1].ratio - 1, 0.05)), ylim=(len(shown) - 0.4, -0.6))

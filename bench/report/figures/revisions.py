@@ -1,14 +1,12 @@
 """How each point changed between two revisions."""
 
-from typing import Any
-
 import pandas as pd
-from matplotlib.lines import Line2D
 
 from bench.analysis.table import Analysis
 from bench.model.records import short_commit
 from bench.report.figures import style
 from bench.report.figures.cards import mark_points
+from bench.report.figures.marks import tag
 from bench.report.figures.style import Plot
 from bench.report.text import short
 
@@ -24,24 +22,14 @@ def changes(analysis: Analysis, compared: pd.DataFrame) -> Plot | None:
         return None
     title = f"{short(run.suite.name, 30)}: the working tree against {short(short_commit(run.header.against or ''))}"
     figure, (axes,) = style.titled(title, height=4.4)
-    known, crowded = rows.dropna(subset=["change_low_pct"]), len(rows) > style.MOST_VECTOR_MARKS
-    ends = known["change_low_pct"], known["change_high_pct"]
-    axes.vlines(known["base_us"], *ends, color=style.GREY, linewidth=0.8, rasterized=crowded)
-    entries = mark_points(axes, analysis, rows, "change_pct")
-    slower = rows[rows["verdict"] == "slower"]
-    ring: dict[str, Any] = {
-        "marker": "o",
-        "markersize": 13,
-        "markerfacecolor": "none",
-        "color": style.INK,
-        "linestyle": "",
-    }
-    axes.plot(slower["base_us"], slower["change_pct"], **ring, markeredgewidth=0.7, rasterized=crowded)
+    for kernel, own in rows.dropna(subset=["change_low_pct"]).groupby("kernel"):
+        tag(axes.vlines(own["base_us"], own["change_low_pct"], own["change_high_pct"], style.GREY, lw=0.8), str(kernel))
+    entries, keys = mark_points(axes, analysis, rows, "change_pct")
     axes.axhline(0, color=style.GREY, linewidth=1)
     axes.set_yscale("symlog", linthresh=LINEAR_PCT)
     axes.set_yticks(TICKS_PCT, [f"{tick:+g}" if tick else "0" for tick in TICKS_PCT])
     low, high = rows["change_pct"].min(), rows["change_pct"].max()
     reach = min(1.5 * low, -LEAST_REACH_PCT), max(1.5 * high, LEAST_REACH_PCT)
     axes.set(ylim=reach, xlabel="µs at the revision", ylabel="change in time, %")
-    style.legend(figure, entries, [(Line2D([], [], **ring), "slower")] if len(slower) else [])
+    style.legend(figure, entries, keys)
     return Plot("changes", "Each point that was timed, with the 95% interval of its change. Up is slower.", figure)

@@ -1,7 +1,9 @@
 """The roofline: each kernel as a path through its sizes, under the roofs that apply."""
 
 import math
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
@@ -13,12 +15,16 @@ from matplotlib.lines import Line2D
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.report.figures import series, style
+from bench.report.figures.series import Series
 from bench.report.figures.style import Plot
 
 MEASURED: dict[str, Any] = {"color": style.INK, "linewidth": 1.5, "linestyle": "-"}
 DATASHEET: dict[str, Any] = {"color": style.GREY, "linewidth": 1.0, "linestyle": ":"}
 # Roofs closer than this share of the axes' height share one label.
 LABEL_HEIGHT = 0.05
+# Intensities within this factor stand in one stack.
+STACK = 1.2
+FAINT: dict[str, Any] = {"marker": ".", "linestyle": "", "alpha": 0.3, "markersize": 4, "fillstyle": "full"}
 
 
 @dataclass(frozen=True)
@@ -92,25 +98,49 @@ def draw(analysis: Analysis) -> Plot | None:
     timed, table = analysis.run.timed, analysis.table
     rate = table["tflop_per_s"] if timed else table["flops"].astype(float) / table["floor_us"] / 1e6
     rows = table.assign(rate=rate)[table["status"].isin(("ok", "untimed"))].dropna(subset=["rate", "intensity"])
-    if not (drawn := frame(analysis, "roofline", rows, list(rows["intensity"]), list(rows["rate"]), with_l1=False)):
+    lines = list(series.lines(analysis, rows, series.size_column(analysis, rows)))
+    if stacked := all(is_stack(line.rows) for line in lines):
+        lines = [replace(line, rows=_largest(line.rows)) for line in lines]
+    shown = pd.concat([rows[:0], *(line.rows for line in lines)])
+    if not (drawn := frame(analysis, "roofline", shown, list(shown["intensity"]), list(shown["rate"]), with_l1=False)):
         return None
     figure, axes, keys = drawn
-    entries = list[tuple[Artist, str]]()
-    crowded = len(rows) > style.MOST_VECTOR_MARKS
-    for line in series.lines(analysis, rows, series.size_column(analysis, rows)):
-        look, best = line.look, line.rows["best"].fillna(True)
+    entries, joined = list[tuple[Artist, str]](), len(series.numeric_sizes(analysis, rows)) < 2
+    for line in lines if timed else _merged(lines):
+        best = line.rows["best"].fillna(True)
         others, path = line.rows[~best], line.rows[best]
-        axes.plot(others["intensity"], others["rate"], ".", color=look["color"], alpha=0.3, ms=4, rasterized=crowded)
-        (artist,) = axes.plot(path["intensity"], path["rate"], **look, linewidth=1, rasterized=crowded)
-        entries.append((artist, line.label))
+        if len(others):
+            line.plot(axes, others["intensity"], others["rate"], others, **FAINT)
+        look: dict[str, Any] = {"linewidth": 1} if joined and len(path) > 1 else {"linestyle": "", "markersize": 7}
+        entries.append((line.plot(axes, path["intensity"], path["rate"], path, **look), line.label))
     style.legend(figure, entries, keys)
-    caption = (
-        "Each line is one kernel's best block size as the problem grows; faint dots are its other block sizes. "
-        "Left of a ridge, memory is the limit."
-        if timed
-        else "Nothing was timed. Each mark is the best that the datasheet allows at that point's intensity."
-    )
-    return Plot("roofline", caption, figure)
+    if not timed:
+        caption = "Nothing was timed. Each mark is the best that the datasheet allows at that point's intensity."
+    elif stacked:
+        caption = "Each kernel's best on its largest problem, since its intensity is the same at every size."
+    else:
+        caption = "Each kernel's best on each problem. Faint dots are its other block sizes or configurations."
+    missing = style.left_out(analysis, shown, "no FLOP or no bytes")
+    return Plot("roofline", f"{caption} Left of a ridge, memory is the limit.{missing}", figure)
+
+
+def is_stack(rows: pd.DataFrame) -> bool:
+    """Where the intensity does not follow the size, the sizes would only stand on top of each other."""
+    return bool(rows["intensity"].max() < STACK * rows["intensity"].min())
+
+
+def _largest(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.sort_values(["flops", "bytes", "rate"], kind="stable").tail(1)
+
+
+def _merged(lines: list[Series]) -> Iterator[Series]:
+    """Kernels that declare the same work have the same floors, and would hide each other."""
+    alike = defaultdict[frozenset[object], list[Series]](list)
+    for line in lines:
+        alike[frozenset(zip(line.rows["intensity"], line.rows["rate"], strict=True))].append(line)
+    for first, *others in alike.values():
+        rows = pd.concat([each.rows for each in (first, *others)]).sort_values(["flops", "bytes"], kind="stable")
+        yield replace(first, rows=rows, label=f"{first.label} and {len(others)} more") if others else first
 
 
 def _draw_slopes(axes: Axes, slopes: list[Roof], flats: list[Roof], intensities: list[float]) -> None:

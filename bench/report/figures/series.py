@@ -5,10 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from pandas.api.types import is_numeric_dtype
 
 from bench.analysis.table import Analysis
 from bench.report.figures import style
+from bench.report.figures.marks import tag
 
 # For the lines of one kernel that differ in a word, such as a dtype. A warm line is dashed and hollow.
 WORD_LOOKS: tuple[dict[str, Any], ...] = (
@@ -26,6 +29,11 @@ class Series:
     label: str
     look: dict[str, Any]
     rows: pd.DataFrame
+
+    def plot(self, axes: Axes, across: Any, up: Any, rows: pd.DataFrame | None = None, **look: Any) -> Line2D:
+        """Its rows, or some of them. `look` overrides its own."""
+        (line,) = axes.plot(across, up, **self.look | look)
+        return tag(line, self.kernel, (self.rows if rows is None else rows).index)
 
 
 def varying(analysis: Analysis, rows: pd.DataFrame, sizes: bool) -> list[str]:

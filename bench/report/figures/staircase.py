@@ -4,6 +4,7 @@ import numpy as np
 
 from bench.analysis.table import Analysis
 from bench.report.figures import style
+from bench.report.figures.marks import tag
 from bench.report.figures.style import Plot
 from bench.report.text import short
 
@@ -37,13 +38,18 @@ def draw(analysis: Analysis) -> Plot | None:
             *axes.plot(dense / wave, [model.time_us(int(grid)) for grid in dense], c=style.COLOURS[1], lw=1.3),
             *axes.plot(dense / wave, textbook, c=style.GREY, lw=1, ls="--", zorder=1),
         ]
-        step = staircase.model.time_us(wave + 1) / model.time_us(wave) - 1
+        rows = {analysis.run.results[row].launches[0].blocks: row for row in staircase.rows}
+        tag(lines[0], None, [rows[grid] for grid in grids])
         name = short(result.kernel, 20) + (", warm" if result.cache == "warm" else "")
-        axes.set_title(f"{name}, {result.launches[0].threads} threads\nblock {wave + 1:,} costs {step:.0%}")
+        axes.set_title(
+            f"{name}, {result.launches[0].threads} threads\ntail at {wave + 1:,} blocks: {model.tail(wave + 1):.0%}"
+        )
         axes.set(xlabel="waves", ylabel="µs", xlim=(0, None), ylim=(0, None))
     labels = ["measured", "fitted to these", "model", "textbook: ceil(waves)"]
     figure.legend(lines, labels, loc="outside lower center", ncols=len(labels))
     caption = (
-        "The model sees only three grids of each kernel. The textbook's rule holds only where latency is the bound."
+        "The model sees only three grids of each kernel. The textbook's rule holds only where latency is the bound. "
+        "A tail is the share of the time that the partly filled last wave costs."
     )
-    return Plot("staircase", caption, figure)
+    drawn = analysis.table.loc[[staircase.rows[0] for staircase, _ in shown]]
+    return Plot("staircase", caption + style.left_out(analysis, drawn, "too few grids, or no room"), figure)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -14,6 +15,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 
 from bench.analysis.table import Analysis
+from bench.report.figures.marks import kernel_of, tag
 from bench.report.text import short
 
 # Okabe and Ito's colours, which stay apart in the common kinds of colour blindness. Markers differ too.
@@ -22,8 +24,10 @@ MARKERS = ("o", "s", "^", "D", "v", "P", "X", "<", ">", "*")
 INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 MOST_LEGEND_ENTRIES = 16
 MOST_PANELS = 6
-# More marks than this go into an SVG as a bitmap.
-MOST_VECTOR_MARKS = 1000
+MOST_NAMES = 8
+# The columns that name a point, and are no axis.
+NAMING = ("run", "suite", "gpu", "kernel")
+SVG_METADATA = ("Date", "Creator", "Format", "Type")
 
 RC: dict[Any, Any] = {
     "text.parse_math": False,  # A kernel may be called $x^$.
@@ -36,7 +40,7 @@ RC: dict[Any, Any] = {
     "grid.color": "#EBEBEB",
     "legend.frameon": False,
     "legend.fontsize": 9,
-    "svg.hashsalt": "bench",
+    "svg.fonttype": "none",
 }
 
 
@@ -80,8 +84,18 @@ def legend(figure: Figure, entries: Sequence[tuple[Artist, str]], keys: Sequence
     if entries := [*entries, *keys]:
         box = figure.legend([artist for artist, _ in entries], ["x"] * len(entries), loc="outside right center")
         # Set afterwards, because matplotlib hides a label that starts with an underscore.
-        for text, (_, label) in zip(box.get_texts(), entries, strict=True):
-            text.set_text(short(label))
+        for text, (artist, label) in zip(box.get_texts(), entries, strict=True):
+            tag(text, kernel_of(artist)).set_text(short(label))
+
+
+def left_out(analysis: Analysis, drawn: pd.DataFrame, why: str) -> str:
+    """A sentence for a caption, if some kernel that has run is not among the rows drawn."""
+    table = analysis.table
+    names = list(
+        table.loc[table["status"].isin(("ok", "untimed")) & ~table["kernel"].isin(drawn["kernel"]), "kernel"].unique()
+    )
+    more = f" and {len(names) - MOST_NAMES} more" if len(names) > MOST_NAMES else ""
+    return f" Not drawn ({why}): {', '.join(names[:MOST_NAMES])}{more}." if names else ""
 
 
 def compact(value: float) -> str:

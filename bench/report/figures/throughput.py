@@ -1,7 +1,5 @@
 """Each kernel's best rate on each problem: as lines along one axis, as dots over a few shapes, or as bars."""
 
-from typing import Any
-
 import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -10,6 +8,7 @@ from matplotlib.ticker import FuncFormatter
 from bench.analysis.numbers import amount
 from bench.analysis.table import Analysis
 from bench.report.figures import series, style
+from bench.report.figures.marks import tag
 from bench.report.figures.series import Series
 from bench.report.figures.style import Plot
 from bench.report.text import short
@@ -56,7 +55,10 @@ def draw(analysis: Analysis) -> Plot | None:
         (axes.set_ylim if along else axes.set_xlim)(0)
         rates.set_major_formatter(FuncFormatter(lambda value, _: style.compact(value)))
     style.legend(figure, entries, keys)
-    return Plot("throughput", "Each kernel at its best choice of block size or other tuning, for each problem.", figure)
+    caption = "Each kernel at its best choice of block size or other tuning, for each problem."
+    if not (along or by_shape) and len(lines) > MOST_BARS:
+        caption += f" {len(lines) - MOST_BARS} more are in the table."
+    return Plot("throughput", caption + style.left_out(analysis, rows, "no rate"), figure)
 
 
 def _measure(analysis: Analysis, rows: pd.DataFrame) -> tuple[str, str, dict[str, float]]:
@@ -71,7 +73,9 @@ def _measure(analysis: Analysis, rows: pd.DataFrame) -> tuple[str, str, dict[str
     else:
         limits = {"DRAM": roofs.dram_gb_per_s} | ({"L2": roofs.l2_gb_per_s} if (rows["cache"] == "warm").any() else {})
     known = {name: limit for name, limit in limits.items() if limit}
-    if rows[rate].isna().all() or rows[rate].max() < FLAT_SHARE * min(known.values(), default=0):
+    flat = rows[rate].max() < FLAT_SHARE * min(known.values(), default=0)
+    # Every kernel has a time, whatever work it declares.
+    if flat or rows.groupby("kernel")[rate].count().eq(0).any():
         return "time_us", "µs", {}
     return rate, measure, known
 
@@ -81,9 +85,7 @@ def _lines(axes: Axes, lines: list[Series], rate: str, along: str) -> Entries:
     for line in lines:
         known = line.rows.dropna(subset=[along])
         every = max(len(known) // MOST_MARKERS, 1)
-        entries.append(
-            (axes.plot(known[along].astype(float), known[rate], **line.look, markevery=every)[0], line.label)
-        )
+        entries.append((line.plot(axes, known[along].astype(float), known[rate], known, markevery=every), line.label))
         places += list(known[along])
     if min(places) > 0 and max(places) / min(places) >= 8:
         axes.set(xscale="log", xlim=style.padded(places, 1.3))
@@ -97,8 +99,7 @@ def _dots(axes: Axes, lines: list[Series], rate: str, sides: list[str], shapes: 
     for index, line in enumerate(lines):
         aside = 0.4 * ((index + 0.5) / len(lines) - 0.5)
         places = [shapes.index(shape) + aside for shape in line.rows[sides].itertuples(index=False, name=None)]
-        look: dict[str, Any] = line.look | {"linestyle": "", "markersize": 8}
-        entries.append((axes.plot(places, line.rows[rate], **look)[0], line.label))
+        entries.append((line.plot(axes, places, line.rows[rate], linestyle="", markersize=8), line.label))
     axes.set_xticks(range(len(shapes)), ["\n".join(short(str(side), 10) for side in shape) for shape in shapes])
     axes.set(xlabel=short(", ".join(sides)), xlim=(-0.5, len(shapes) - 0.5))
     return entries
@@ -107,6 +108,8 @@ def _dots(axes: Axes, lines: list[Series], rate: str, sides: list[str], shapes: 
 def _bars(axes: Axes, lines: list[Series], rate: str) -> None:
     lines = sorted(lines, key=lambda line: line.rows[rate].iloc[0])[-MOST_BARS:]
     values, colours = [line.rows[rate].iloc[0] for line in lines], [line.look["color"] for line in lines]
-    axes.bar_label(axes.barh(range(len(lines)), values, 0.6, color=colours), fmt=amount, padding=3)
+    axes.bar_label(bars := axes.barh(range(len(lines)), values, 0.6, color=colours), fmt=amount, padding=3)
+    for bar, line in zip(bars, lines, strict=True):
+        tag(bar, None, line.rows.index[:1], boxes=[bar.get_bbox().extents])
     axes.set_yticks(range(len(lines)), [short(line.label) for line in lines])
     axes.set(ylim=(-1, len(lines)))

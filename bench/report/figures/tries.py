@@ -9,8 +9,9 @@ from matplotlib.ticker import MaxNLocator
 
 from bench.analysis.numbers import cost_text
 from bench.analysis.table import Analysis
-from bench.model.records import Result, Run
+from bench.model.records import Run
 from bench.report.figures import style
+from bench.report.figures.marks import tag
 from bench.report.figures.style import Plot
 from bench.report.text import short
 
@@ -19,31 +20,36 @@ MOST_RATIO = 12
 
 
 def draw(analysis: Analysis) -> Plot | None:
-    run, contests = analysis.run, defaultdict[object, list[Result]](list)
-    for result in run.results if run.tuning else ():
-        contests[run.contest(result)].append(result)
-    searched = [each for each in contests.values() if len(each) > 1 and any(r.cost(run.objective) for r in each)]
+    run, contests = analysis.run, defaultdict[object, list[int]](list)
+    for row, result in enumerate(run.results if run.tuning else ()):
+        contests[run.contest(result)].append(row)
+    searched = [
+        each
+        for each in contests.values()
+        if len(each) > 1 and any(run.results[row].cost(run.objective) for row in each)
+    ]
     longest = sorted(searched, key=len, reverse=True)[: style.MOST_PANELS]
     if not (shown := [each for each in searched if each in longest]):
         return None
     figure, all_axes = style.panels(analysis, f"best {run.objective} against tries", len(shown), height=4.4)
     entries: dict[str, Artist] = {}
-    for axes, results in zip(all_axes, shown, strict=True):
-        entries |= _panel(axes, run, results)
+    for axes, rows in zip(all_axes, shown, strict=True):
+        entries |= _panel(axes, run, rows)
     style.legend(figure, [(artist, label) for label, artist in entries.items()])
     more = f" {len(searched) - len(shown)} shorter searches are in the table." if len(searched) > len(shown) else ""
     caption = f"A mark for each try. The line is the best so far among the points that were timed in full.{more}"
     return Plot("tries", caption, figure)
 
 
-def _panel(axes: Axes, run: Run, results: list[Result]) -> dict[str, Artist]:
+def _panel(axes: Axes, run: Run, rows: list[int]) -> dict[str, Artist]:
+    results = [run.results[row] for row in rows]
     tries = np.arange(1, len(results) + 1)
     costs = np.array([result.cost(run.objective) or np.nan for result in results])
     full, brief = (np.array([result.status == status for result in results]) for status in ("ok", "brief"))
     least = np.nanmin(costs)
     top = min(np.nanmax(costs), MOST_RATIO * least) * 1.02
     step = (top / least) ** 0.06
-    within, crowded = costs <= top, len(results) > style.MOST_VECTOR_MARKS
+    within = costs <= top
     marks = {
         "brief look": (brief & within, costs, ".", style.GREY),
         "timed in full": (full & within, costs, ".", style.COLOURS[0]),
@@ -51,7 +57,7 @@ def _panel(axes: Axes, run: Run, results: list[Result]) -> dict[str, Artist]:
         "failed or skipped": (~full & ~brief, np.full(len(costs), top * step**2), "x", style.COLOURS[1]),
     }
     drawn: dict[str, Artist] = {
-        label: axes.plot(tries[chosen], heights[chosen], marker, c=colour, ms=4, rasterized=crowded)[0]
+        label: tag(axes.plot(tries[chosen], heights[chosen], marker, c=colour, ms=4)[0], None, np.array(rows)[chosen])
         for label, (chosen, heights, marker, colour) in marks.items()
         if chosen.any()
     }
