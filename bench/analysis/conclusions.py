@@ -129,12 +129,15 @@ def _rank(analysis: Analysis, row: int) -> tuple[bool, float]:
 def _headline(analysis: Analysis, rows: list[int]) -> str:
     run, results = analysis.run, [analysis.run.results[row] for row in rows]
     first, problem = results[0], max((_problem_text(analysis, each) for each in results), key=len)
-    at = f"At {problem}, " if problem else ""
+    at = {"": "", "warm": "With a warm cache, "}.get(problem, f"At {problem}, ")
     if not first.time_us:
         least_us = analysis.table["floor_us"].iloc[rows].min(skipna=False)
         floor = "a floor is unknown" if math.isnan(least_us) else f"no kernel can take under {amount(least_us)} µs"
         return f"{at}{floor}." if at else f"{floor[0].upper()}{floor[1:]}."
-    alike = len({(each.flops, each.bytes) for each in results}) == 1 or len({r.problem_hash for r in results}) == 1
+    flops, nbytes, hashes = map(
+        set, zip(*((each.flops, each.bytes, each.problem_hash) for each in results), strict=True)
+    )
+    alike = len(flops) == 1 and 1 in (len(nbytes), len(hashes))
     if len(results) > 1 and not (alike or run.suite.baseline):
         return f"{at}{'t' if at else 'T'}he kernels do different work, so each stands against its own roof."
     figures = ", ".join([f"{amount(first.time_us)} µs", *_share(analysis, rows[0])])

@@ -54,7 +54,7 @@ def explorable(
 def _saved(plot: Plot, picture: Path, name: str) -> tuple[str, dict[str, list[dict[str, Any]]]]:
     figure = plot.figure
     figure.get_layout_engine().execute(figure)  # type: ignore[union-attr]
-    figure.set_layout_engine("none")  # Each saving would lay it out again, which is half of the cost.
+    figure.set_layout_engine(None)  # With any engine, each saving would draw it twice.
     found = marks.located(figure, name)
     figure.savefig(picture, dpi=DPI)
     # The ids of one page's figures must differ.

@@ -148,7 +148,7 @@ def test_each_column_explains_itself_and_a_bound_is_marked(browse, gemm):
 def test_a_printed_page_holds_every_row(browse, recorded):
     run = recorded("saxpy")
     page = browse(Analysis(replace(run, results=run.results * 3)))
-    assert len(column(page, "kernel")) == 200
+    assert len(column(page, "kernel")) == 80
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     page.emulate_media(media="print")
     assert len(column(page, "kernel")) == 3 * len(run.results)

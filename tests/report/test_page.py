@@ -22,7 +22,7 @@ def test_order_sorting_and_filtering(browse, analysis):
 
 def test_ten_thousand_points_are_paged_and_all_searched(browse, analysis):
     page = browse(analysis("many"))
-    assert len(column(page, "kernel")) == 200
+    assert len(column(page, "kernel")) == 80
     page.get_by_role("searchbox").fill("name_19 size=3200")
     assert len(column(page, "kernel")) == 10
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")

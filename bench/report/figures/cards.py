@@ -79,7 +79,9 @@ def speedups(base: Analysis, other: Analysis, compared: pd.DataFrame) -> Plot | 
     rows = compared[compared["run"] == other.run.header.id].dropna(subset=["speedup"])
     if rows.empty:
         return None
-    title = f"{short(base.run.suite.name, 20)}: {short(other.run.gpu.name, 24)} over {short(base.run.gpu.name, 24)}"
+    same_gpu = base.run.gpu.name == other.run.gpu.name
+    new, old = (short(f"run {each.run.header.id}" if same_gpu else each.run.gpu.name, 24) for each in (other, base))
+    title = f"{short(base.run.suite.name, 20)}: {new} over {old}"
     figure, (axes,) = style.titled(title, height=4.4)
     entries, keys = mark_points(axes, other, rows, "speedup")
     if "predicted_speedup" in rows and len(predicted := rows.dropna(subset=["predicted_speedup"])):

@@ -100,7 +100,7 @@ def draw(analysis: Analysis) -> Plot | None:
     rows = table.assign(rate=rate)[table["status"].isin(("ok", "untimed"))].dropna(subset=["rate", "intensity"])
     lines = list(series.lines(analysis, rows, series.size_column(analysis, rows)))
     if stacked := all(is_stack(line.rows) for line in lines):
-        lines = [replace(line, rows=_largest(line.rows)) for line in lines]
+        lines = list(map(_largest, lines))
     shown = pd.concat([rows[:0], *(line.rows for line in lines)])
     if not (drawn := frame(analysis, "roofline", shown, list(shown["intensity"]), list(shown["rate"]), with_l1=False)):
         return None
@@ -117,7 +117,9 @@ def draw(analysis: Analysis) -> Plot | None:
     if not timed:
         caption = "Nothing was timed. Each mark is the best that the datasheet allows at that point's intensity."
     elif stacked:
-        caption = "Each kernel's best on its largest problem, since its intensity is the same at every size."
+        caption = (
+            "The intensity is the same at every size, so this is each kernel's largest, with its share of the roof."
+        )
     else:
         caption = "Each kernel's best on each problem. Faint dots are its other block sizes or configurations."
     missing = style.left_out(analysis, shown, "no FLOP or no bytes")
@@ -129,8 +131,11 @@ def is_stack(rows: pd.DataFrame) -> bool:
     return bool(rows["intensity"].max() < STACK * rows["intensity"].min())
 
 
-def _largest(rows: pd.DataFrame) -> pd.DataFrame:
-    return rows.sort_values(["flops", "bytes", "rate"], kind="stable").tail(1)
+def _largest(line: Series) -> Series:
+    """Such marks lie close together, so the legend has their shares of the roof."""
+    rows = line.rows.sort_values(["best", "flops", "bytes", "time_us"], kind="stable").tail(1)
+    shares = "".join(f": {share:.0f}%" for share in rows["roof_pct"].dropna())
+    return replace(line, rows=rows, label=line.label + shares)
 
 
 def _merged(lines: list[Series]) -> Iterator[Series]:

@@ -11,24 +11,30 @@ function numberIn(word) {
   return parts.length > 2 ? NaN : parts.reduce((base, power) => base ** power);
 }
 
-// `texts` has each row's cells as they are shown, in lower case.
-function filterOf(query, columns, rows, texts) {
+// The first `names` columns name a point. `show` gives a cell as the table has it.
+function filterOf(query, columns, names, rows, show) {
+  const kinds = columns.map((_, column) => typeof rows.find((row) => row[column] !== null)?.[column]);
+
   const word = (wanted) => {
+    const searched = columns.flatMap((_, column) => (column < names || kinds[column] === "string" ? column : []));
+    const anyCell = (matches) => (id) => searched.some((column) => matches(String(rows[id][column] ?? "").toLowerCase()));
     // A whole name wins over a part of one.
-    const whole = texts.some((cells) => cells.includes(wanted));
-    return (id) => (whole ? texts[id].includes(wanted) : texts[id].some((cell) => cell.includes(wanted)));
+    const whole = anyCell((cell) => cell === wanted);
+    return rows.some((_, id) => whole(id)) ? whole : anyCell((cell) => cell.includes(wanted));
   };
 
   const comparison = (name, operator, wanted) => {
     const column = [columns.indexOf(name), columns.findIndex((each) => each.toLowerCase() === plain(name))].find((at) => at >= 0);
     if (column === undefined) throw new Error(`there is no column ${name}`);
-    const kind = typeof rows.find((row) => row[column] !== null)[column];
-    const ordered = /[<>]/.test(operator);
+    const kind = kinds[column], ordered = /[<>]/.test(operator);
     const value = kind === "number" ? numberIn(wanted) : kind === "boolean" ? TRUTHS.get(wanted) : wanted;
     if (value === undefined) throw new Error(`${name} is yes or no`);
     if (Number.isNaN(value)) throw new Error(`${name} takes a number`);
     if (ordered && kind !== "number") throw new Error(`${name} takes only = and !=`);
-    const equal = (id) => rows[id][column] === value || texts[id][column] === String(value);
+    const equal = (id) => {
+      const cell = rows[id][column], near = Math.abs(cell - value) < 1e-3 * Math.abs(value);
+      return (kind === "string" ? cell?.toLowerCase() : cell) === value || (near && show(rows[id], column) === String(value));
+    };
     if (!ordered) return (id) => equal(id) !== (operator === "!=");
     const beyond = (cell) => (operator[0] === "<" ? cell < value : cell > value);
     return (id) => rows[id][column] !== null && (equal(id) ? operator.length > 1 : beyond(rows[id][column]));

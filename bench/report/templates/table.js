@@ -1,5 +1,5 @@
 // Sorts and filters all the rows, and draws only a page of them. The view is kept in the URL's fragment.
-const PAGE = 200;
+const PAGE = 80;
 // The columns that identify a point stay in sight while they take no more than this share of the width.
 const STICKY_SHARE = 0.6;
 const PRINTED_WIDTH_PX = 940;
@@ -10,7 +10,7 @@ document.querySelectorAll(".explore").forEach((root, number) => {
   const [input, scroll, head, body, count, meaning, more, copy] = parts.map((each) => root.querySelector(each));
   const [basis, verdict] = ["tail_basis", "verdict"].map((name) => columns.indexOf(name));
   const param = (name) => (number ? `${name}${number + 1}` : name);
-  let limit = PAGE, kept = [], sort = "", hidden = new Set(), selected = null, texts = null;
+  let limit = PAGE, kept = [], sort = "", hidden = new Set(), selected = null;
 
   const show = (row, column) => {
     const value = row[column];
@@ -30,12 +30,12 @@ document.querySelectorAll(".explore").forEach((root, number) => {
 
   const stick = () => {
     let left = 0;
-    const rules = [...head.rows[0].cells].slice(0, names).map((cell, column) => {
-      const rule = `left: ${left}px; position: sticky; z-index: 1`;
-      left += cell.getBoundingClientRect().width;
-      return column && left > STICKY_SHARE * scroll.clientWidth ? "" : `#${root.id} .points tr > :nth-child(${column + 1}) { ${rule} }`;
+    const room = STICKY_SHARE * scroll.clientWidth;
+    [...head.rows[0].cells].slice(0, names).map((cell) => cell.getBoundingClientRect().width).forEach((width, column) => {
+      const offset = column && left + width > room ? "" : `${left}px`;
+      for (const line of [...head.rows, ...body.rows]) line.cells[column].style.left = offset;
+      left += width;
     });
-    sticky.textContent = `@media screen { ${rules.join(" ")} }`;
   };
 
   const drawRows = (most) => {
@@ -48,15 +48,15 @@ document.querySelectorAll(".explore").forEach((root, number) => {
       return line;
     }));
     more.hidden = kept.length <= most;
+    stick();
   };
 
   const draw = () => {
     let problem = "";
     kept = rows.map((_, id) => id);
     if (input.value.trim()) {
-      texts ??= rows.map((row) => columns.map((_, column) => show(row, column).toLowerCase()));
       try {
-        kept = kept.filter(filterOf(input.value, columns, rows, texts));
+        kept = kept.filter(filterOf(input.value, columns, names, rows, show));
       } catch (error) {
         [kept, problem] = [[], ` ${error.message}`];
       }
@@ -71,7 +71,6 @@ document.querySelectorAll(".explore").forEach((root, number) => {
     drawRows(limit);
     const passing = kept.length < rows.length ? new Set(kept) : null;
     for (const update of updates) update(passing, hidden, selected);
-    stick();
   };
 
   const change = () => {
@@ -109,7 +108,7 @@ document.querySelectorAll(".explore").forEach((root, number) => {
     return /[",\n\r]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
   }).join(",")).join("\n") + "\n";
 
-  const sticky = root.appendChild(document.createElement("style")), headings = head.insertRow();
+  const headings = head.insertRow();
   const updates = [...root.querySelectorAll("figure")].map((figure, index) => explorable(figure, plots[index], { describe, select, toggle }));
   columns.forEach((name, column) => {
     const button = headings.appendChild(document.createElement("th")).appendChild(document.createElement("button"));
@@ -118,7 +117,7 @@ document.querySelectorAll(".explore").forEach((root, number) => {
     button.onclick = () => { sort = sort === name ? `-${name}` : name; change(); };
   });
   input.oninput = () => { limit = PAGE; change(); };
-  more.onclick = () => { limit += 5 * PAGE; drawRows(limit); };
+  more.onclick = () => { limit += 10 * PAGE; drawRows(limit); };
   body.onclick = ({ target }) => getSelection().isCollapsed && select(Number(target.closest("tr").dataset.id), true);
   scroll.onkeydown = (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key], next = kept[kept.indexOf(selected) + step];
