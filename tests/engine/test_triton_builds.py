@@ -9,7 +9,7 @@ SCRIPT = """
 import os, pathlib, pytest, torch, triton, triton.language as tl
 from triton.backends.compiler import GPUTarget
 from bench.engine.python.triton_builds import TritonBuilds
-from bench.engine.python.triton_kernels import triton_error
+from bench.engine.python.triton_kernels import _configuration, triton_error
 
 class Hopper:
     get_current_target = lambda _: GPUTarget("cuda", 90, 32)
@@ -46,6 +46,8 @@ for n, status, phrase in ((8, "skipped", "not eight"), (3, "compile_error", "pow
     error = triton_error(raised.value)
     assert (error.status, phrase in error.reason, "tl." in error.reason) == (status, True, True), error
 assert triton_error(ValueError()) is None
+found = _configuration(fill.warmup(torch.float32, 16, grid=(1,), num_warps=2))
+assert found == {"N": 16, "num_warps": 2, "num_stages": 3, "num_ctas": 1}, found
 """
 
 
