@@ -142,18 +142,20 @@ def _headline(analysis: Analysis, rows: list[int]) -> str:
         return f"{at}{'t' if at else 'T'}he kernels do different work, so each stands against its own roof."
     figures = ", ".join([f"{amount(first.time_us)} µs", *_share(analysis, rows[0])])
     figures += "" if first.verified else ", unverified"
+    name, by_energy = first.kernel, run.objective == "energy"
+    figures = f"{joules_text(first.joules or 0)} in {figures}" if by_energy else figures
+    if run.tuning and (configuration := run.suite.label(run.suite.tuning(first.params))):
+        name += f" ({configuration})"
     if len(results) == 1:
-        return f"{at}{first.kernel} takes {figures}."
-    if run.objective == "energy":
-        return f"{at}{first.kernel} wins: {joules_text(first.joules or 0)} in {figures}."
+        return f"{at}{name} takes {figures}."
     high_us = (interval := analysis.intervals[rows[0]]) and interval.high_us
     level = [
         each.kernel for each in results[1:] if each.verified >= first.verified and (each.time_us or 0) <= (high_us or 0)
     ]
-    if level:
+    if level and not by_energy:
         others = level[0] if len(level) == 1 else f"{len(level)} others"
-        return f"{at}{first.kernel} leads, within the noise of {others}: {figures}."
-    return f"{at}{first.kernel} wins: {figures}."
+        return f"{at}{name} leads, within the noise of {others}: {figures}."
+    return f"{at}{name} wins: {figures}."
 
 
 def _share(analysis: Analysis, index: int) -> list[str]:

@@ -16,7 +16,7 @@ RIDGE = 0.3
 
 @dataclass(frozen=True)
 class Effect:
-    """With all else equal, the time at an axis's `worst` values is `ratio` times that at its `best`."""
+    """With all else equal, the cost at an axis's `worst` values is `ratio` times that at its `best`."""
 
     axis: str
     ratio: float
@@ -25,15 +25,15 @@ class Effect:
 
 
 def effects(run: Run, kernel: str) -> list[Effect]:
-    """Largest first. The log of the time is fitted as a sum: a term for the problem, and one for each axis's value."""
-    results = [result for result in run.results if result.kernel == kernel and result.time_us]
+    """Largest first. The log of the cost is fitted as a sum: a term for the problem, and one for each axis's value."""
+    results = [result for result in run.results if result.kernel == kernel and result.cost(run.objective)]
     tuned = dict.fromkeys(axis for result in results for axis in run.suite.tuning(result.params))
     levels = {axis: each for axis in tuned if len(set(each := _levels(axis, results))) > 1}
     terms = [(axis, level) for axis, each in levels.items() for level in dict.fromkeys(each)]
     if not terms:
         return []
     columns = [[each == level for each in levels[axis]] for axis, level in terms]
-    data = np.array([*columns, np.log([result.time_us or 0 for result in results])], dtype=float).T
+    data = np.array([*columns, np.log([result.cost(run.objective) or 0 for result in results])], dtype=float).T
     numbers: dict[object, int] = {}
     problems = np.array([numbers.setdefault(run.contest(result), len(numbers)) for result in results])
     for problem in numbers.values():

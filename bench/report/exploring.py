@@ -67,12 +67,13 @@ def _saved(plot: Plot, picture: Path, name: str) -> tuple[str, dict[str, list[di
 def _table_data(table: pd.DataFrame) -> dict[str, Any]:
     """Axis values stay as they are, and other numbers are rounded."""
     naming = list(table.columns[: list(table.columns).index("cache") + 1])
+    axes = naming[naming.index("kernel") + 1 : -1]
     table = table.dropna(axis="columns", how="all") if len(table) else table
     rounded = {str(name): _rounded(table[name]) for name in table.select_dtypes("float64") if name not in naming}
     columns: Sequence[str] = list(table.columns)
     return {
         "columns": columns,
-        "meanings": [MEANINGS[name] if name not in naming[:-1] or name in style.NAMING else AXIS for name in columns],
+        "meanings": [AXIS if name in axes else MEANINGS[name] for name in columns],
         "names": sum(name in naming for name in columns),
         "figures": [name for name in POINTED if name in columns and name not in naming],
         "rows": plain_rows(table.assign(**rounded)),

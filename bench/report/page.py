@@ -55,7 +55,8 @@ def _section(analysis: Analysis, folder: Path, number: int, prefix: str) -> dict
     columns = ["kernel", *analysis.axes.values(), *(TIMED_COLUMNS if run.timed else UNTIMED_COLUMNS)]
     columns += ["flops", "bytes", *profiles.COLUMNS] if run.profiles else []
     # The order of a search's tries says little, so its table starts with its winners.
-    rows = table.sort_values(["best", "time_us"], ascending=[False, True]) if run.tuning else table
+    cost = "joules" if run.objective == "energy" else "time_us"
+    rows = table.sort_values(["best", cost], ascending=[False, True]) if run.tuning else table
     return explorable(drawing(analysis), rows[columns], folder, number, prefix) | {
         "run": run,
         "tally": f"{summary.tally(run)} {summary.ending(run)}".strip(),

@@ -29,13 +29,13 @@ def test_ten_thousand_points_are_paged_and_all_searched(browse, analysis):
 
 
 def test_hostile_names_and_failures_stay_text(browse, recorded):
-    run, name = recorded("gemm"), "</script><img src=x onerror=alert(1)>"
+    run, name = recorded("gemm"), "--></svg></script><img src=x onerror=alert(1)>"
     failed = replace(run.results[1], kernel=name, status="crashed", reason=name, time_us=None)
     header = replace(run.header, suite=replace(run.suite, name=name))
     page = browse(Analysis(replace(run, header=header, results=(replace(run.results[0], kernel=name), failed))))
     assert column(page, "kernel") == [name, name]
     assert page.locator(".remarks pre").inner_text() == name
-    assert page.locator("svg text", has_text="</script>").count() > 0
+    assert page.locator("svg text", has_text="</svg>").count() > 0
     assert page.locator("h1").inner_text().startswith(name)
 
 

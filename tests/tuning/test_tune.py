@@ -10,6 +10,8 @@ import pytest
 import bench
 from bench.analysis import summary
 from bench.analysis.comparison import compare
+from bench.analysis.conclusions import answer
+from bench.analysis.importance import effects
 from bench.analysis.table import Analysis
 from bench.engine.task import Outcome
 from bench.errors import BenchError
@@ -210,6 +212,8 @@ def test_energy_is_an_objective_and_leaves_out_what_empties_the_cache(project, t
         watts = IDLE_WATTS + 600 / row.a**2
         assert (row.watts, row.joules) == pytest.approx((watts, watts * row.time_us / 1e6), rel=1e-3)
         assert row.best == (row.a == 3)
+    assert effects(run, "k")[0].best == "3"
+    assert answer(Analysis(run)).sentence.startswith("k (a=3, b=1, c=1) takes 117 mJ in 700 µs")
     assert tune(resume=tune.path).objective == "energy"
     assert winners(tune(resume=tune.path, objective="time")) == [(1, 1, 1)]
 

@@ -30,7 +30,7 @@ def draw(analysis: Analysis) -> Plot | None:
     names = [short(f"{kernel}: {effect.axis}" if several else effect.axis) for kernel, effect in shown]
     axes.set_yticks(range(len(shown)), names)
     axes.set(xlim=(1, 1 + 1.6 * max(largest[0][1].ratio - 1, 0.05)), ylim=(len(shown) - 0.4, -0.6))
-    axes.set(xlabel="time at the axis's worst value, over time at its best")
+    axes.set(xlabel=f"{run.objective} at the axis's worst value, over that at its best")
     axes.xaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}×"))
     axes.yaxis.grid(False)
     caption = (

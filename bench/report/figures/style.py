@@ -25,8 +25,6 @@ INK, GREY, PALE = "#222222", "#777777", "#DDDDDD"
 MOST_LEGEND_ENTRIES = 16
 MOST_PANELS = 6
 MOST_NAMES = 8
-# The columns that name a point, and are no axis.
-NAMING = ("run", "suite", "gpu", "kernel")
 SVG_METADATA = ("Date", "Creator", "Format", "Type")
 
 RC: dict[Any, Any] = {
