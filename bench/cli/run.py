@@ -30,6 +30,9 @@ def run(
     minutes: Annotated[int, Option(min=1, help="With --slurm: each job's time limit.")] = 60,
     partition: Annotated[str | None, Option(help="With --slurm: the partition.")] = None,
     gpu_type: Annotated[str | None, Option(help="With --slurm: the type in --gres=gpu:TYPE:1.")] = None,
+    sbatch: Annotated[
+        list[str] | None, Option(metavar="NAME=VALUE", help="With --slurm: any other option, such as account=lab.")
+    ] = None,
 ) -> None:
     """Verify and time every point on a GPU, and write a report."""
     from bench.devices.choice import choose_targets
@@ -42,8 +45,8 @@ def run(
         )
     if watch and (debug or slurm or device == "all" or len(suites) > 1):
         raise BenchError("--watch keeps one suite on one GPU, so it takes no --debug, --slurm or --device all.")
-    if (partition or gpu_type) and not slurm:
-        raise BenchError("--partition and --gpu-type go with --slurm.")
+    if (partition or gpu_type or sbatch) and not slurm:
+        raise BenchError("--partition, --gpu-type and --sbatch go with --slurm.")
     if debug:
         from bench.cli.debug import debug_and_present
 
@@ -52,7 +55,9 @@ def run(
         from bench.cli.slurm import submit_and_present
         from bench.workflows.slurm import Cluster
 
-        submit_and_present(suites, device, Cluster(jobs, minutes, partition, gpu_type), options, not no_report)
+        submit_and_present(
+            suites, device, Cluster(jobs, minutes, partition, gpu_type, sbatch or ()), options, not no_report
+        )
     else:
         start_and_run(suites, choose_targets(device), options, not no_report, watch)
 

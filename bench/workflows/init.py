@@ -1,24 +1,30 @@
 """A starting suite from a file's kernels: types from the compiler, names from the source, the rest guessed."""
 
+import itertools
 import json
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bench.compiler.binary import Parameter
 from bench.compiler.build import compile_variant
-from bench.compiler.declarations import Declaration, declarations
+from bench.compiler.declarations import Declaration, Written, constants, declarations
 from bench.compiler.sources import Sources
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
+from bench.model.dtypes import BY_NAME
 from bench.model.status import PointError
 from bench.model.work import Variant
 from bench.suites.yaml.names import RESERVED
 
 SIZE_NAMES = re.compile(r"n|(n|num)_?\w*(el|item|val)\w*|.*(size|count|len|length)", re.IGNORECASE)
 SAMPLE_BLOCK = "256"
+BY_KIND = {"typename": "float", "class": "float", "bool": "false"}
+# For a template's numbers, in order. The last of each stands for all that follow.
+NUMBER_GUESSES = (("{block}",), ("32",), ("64", "32", "8", "4"), ("1",))
 
 
 @dataclass
@@ -38,48 +44,118 @@ class Draft:
         return name
 
 
-def write_suite(source: Path, out: Path | None) -> Path:
+@dataclass(frozen=True)
+class Found:
+    """A kernel's `entry`, and its parameters by the compiler; or if it does not compile, the `problem`."""
+
+    entry: str
+    parameters: tuple[Parameter, ...] | None = None
+    problem: str = ""
+
+
+def write_suite(source: Path, out: Path | None, include: Sequence[Path] = ()) -> Path:
     out = out or source.with_suffix(".yaml")
     if out.exists():
         raise BenchError(f"{out} exists. Choose another file with --out.")
-    sources, draft, problems = Sources(), Draft(), []
-    for kernel in declarations(sources.read(source.resolve())):
-        arguments = [("float" if is_type else "{block}") for is_type in kernel.template]
-        entry = kernel.name + (f"<{', '.join(arguments)}>" if arguments else "")
-        try:
-            variant = Variant(source.resolve(), entry.replace("{block}", SAMPLE_BLOCK))
-            parameters = compile_variant(variant, named_gpu(DEFAULT_CARD).arch, sources).signature.parameters
-        except PointError as error:
-            problems.append(f"{kernel.name}: {error.reason.splitlines()[0]}")
-            continue
-        draft.kernels += [
-            f"  {kernel.name}:",
-            f"    source: {json.dumps(os.path.relpath(source, out.parent), ensure_ascii=False)}",
-        ]
-        if arguments:
-            draft.kernels.append(f'    entry: "{entry}"   # guessed: the template\'s arguments')
-        draft.kernels += [f"    args: [{', '.join(_arguments(draft, kernel, parameters))}]", "    block: block"]
+    if missing := next((folder for folder in include if not folder.is_dir()), None):
+        raise BenchError(f"--include {missing}: there is no such folder.")
+    text, draft = source.read_bytes(), Draft()
+    if not (kernels := list({kernel.name: kernel for kernel in declarations(text)}.values())):
+        raise BenchError(f"{source}: it defines no __global__ function.")
+
+    def relative(path: Path) -> str:
+        return json.dumps(os.path.relpath(path, out.parent), ensure_ascii=False)
+
+    symbols = ", ".join(f"{each.name}: {_symbol(draft, each, text)}" for each in constants(text))
+    variant = Variant(source.resolve(), "", include=tuple(folder.resolve() for folder in include))
+    for kernel, found in zip(kernels, _compiled(variant, kernels), strict=True):
+        draft.kernels += [f"  {kernel.name}:"]
+        if found.problem:
+            draft.kernels += [f"    # It does not compile yet, so its types are guessed too: {found.problem}"]
+        draft.kernels += [f"    source: {relative(source)}"]
+        if include or "open source file" in found.problem or "No such file" in found.problem:
+            hint = "" if include else "   # the folders of its headers"
+            draft.kernels += [f"    include: [{', '.join(map(relative, include))}]{hint}"]
+        if kernel.template:
+            draft.kernels.append(f'    entry: "{found.entry}"   # guessed: the template\'s arguments')
+        draft.kernels += [f"    symbols: {{{symbols}}}"] if symbols else []
+        draft.kernels += [f"    args: [{', '.join(_arguments(draft, kernel, found.parameters))}]", "    block: block"]
         draft.kernels += ["    threads: n   # guessed: one thread for each element"]
-    if not draft.kernels:
-        raise BenchError(f"{source}: {problems[0] if problems else 'it defines no __global__ function.'}")
     with out.open("x", encoding="utf-8") as file:
-        file.write("\n".join(_lines(draft, problems)) + "\n")
+        file.write("\n".join(_lines(draft)) + "\n")
     return out
 
 
-def _arguments(draft: Draft, kernel: Declaration, parameters: tuple[Parameter, ...]) -> Iterator[str]:
-    written = kernel.parameters if len(kernel.parameters) == len(parameters) else [("", False)] * len(parameters)
-    names = [name or f"arg{position}" for position, (name, _) in enumerate(written, 1)]
+def _entries(kernel: Declaration) -> list[str]:
+    """Guesses at a template's arguments, the likeliest first."""
+    if not kernel.template:
+        return [kernel.name]
+    guesses = []
+    for numbers in NUMBER_GUESSES:
+        left = itertools.chain(numbers, itertools.repeat(numbers[-1]))
+        arguments = (BY_KIND.get(kind) or next(left) for kind in kernel.template)
+        guesses.append(f"{kernel.name}<{', '.join(arguments)}>")
+    return list(dict.fromkeys(guesses))
+
+
+def _compiled(variant: Variant, kernels: Sequence[Declaration]) -> list[Found]:
+    """All in one build if that works, since a file that has many kernels is slow to compile for each."""
+    sources, arch = Sources(), named_gpu(DEFAULT_CARD).arch
+
+    def built(entries: Sequence[str]) -> list[Found]:
+        members = tuple(replace(variant, entry=entry.replace("{block}", SAMPLE_BLOCK)) for entry in entries)
+        binaries = (compile_variant(replace(member, program=members), arch, sources) for member in members)
+        return [Found(entry, binary.signature.parameters) for entry, binary in zip(entries, binaries, strict=True)]
+
+    def alone(kernel: Declaration) -> Found:
+        problems = []
+        for entry in _entries(kernel):
+            try:
+                return built([entry])[0]
+            except PointError as error:
+                problems.append(Found(entry, None, error.reason.splitlines()[0]))
+        return problems[0]
+
+    try:
+        return built([_entries(kernel)[0] for kernel in kernels])
+    except PointError:
+        with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+            return list(pool.map(alone, kernels))
+
+
+def _symbol(draft: Draft, variable: Written, source: bytes) -> str:
+    """A side that is a macro or a constant takes its value from the file, if that is a plain number."""
+
+    def side(text: str) -> str:
+        defined = re.search(
+            rb"\b%s\b[ \t=]+\(?(\d+)\)?[ \t]*(?:;|//|\r?$)" % re.escape(text).encode(), source, re.MULTILINE
+        )
+        return text if text.isdigit() else defined[1].decode() if defined else "1"
+
+    dtype = BY_NAME.get(variable.type, BY_NAME["float32"]).name
+    shape = ", ".join(map(side, variable.sides)) or "1"
+    return draft.free_name(
+        variable.name, draft.arrays, f"{{shape: [{shape}], dtype: {dtype}}}   # guessed: shape and dtype"
+    )
+
+
+def _arguments(draft: Draft, kernel: Declaration, parameters: tuple[Parameter, ...] | None) -> Iterator[str]:
+    written = kernel.parameters
+    if parameters is None:
+        parameters = tuple(Parameter(BY_NAME.get(each.type), each.pointer, 0, 0) for each in written)
+    elif len(written) != len(parameters):
+        written = [Written("", "")] * len(parameters)
+    names = [each.name or f"arg{position}" for position, each in enumerate(written, 1)]
     integers = [n for n, p in zip(names, parameters, strict=True) if p.dtype and p.dtype.kind in "iu" and not p.pointer]
     sizes = [name for name in integers if SIZE_NAMES.fullmatch(name)] or integers[:1]
-    for name, (_, constant), parameter in zip(names, written, parameters, strict=True):
+    for name, each, parameter in zip(names, written, parameters, strict=True):
         if parameter.pointer:
             dtype = parameter.dtype.name if parameter.dtype else "float32"
             shape, unknown = ("n", "") if parameter.dtype else ("4 * n", " and dtype")
             name = draft.free_name(
                 name, draft.arrays, f"{{shape: {shape}, dtype: {dtype}}}   # guessed: shape{unknown}"
             )
-            if not constant:
+            if not each.constant:
                 draft.outputs.append(name)
             yield name
         elif parameter.dtype is None:
@@ -90,9 +166,8 @@ def _arguments(draft: Draft, kernel: Declaration, parameters: tuple[Parameter, .
             yield draft.free_name(name, draft.params, f"{1.5 if parameter.dtype.kind == 'f' else 1}   # guessed")
 
 
-def _lines(draft: Draft, problems: list[str]) -> Iterator[str]:
+def _lines(draft: Draft) -> Iterator[str]:
     yield "# A starting point. Check each line that says 'guessed'. A struct argument is {} until you name its fields."
-    yield from (f"# Left out: {problem}" for problem in problems)
     for key, section in (("params", draft.params), ("arrays", draft.arrays)):
         yield from [f"{key}:", *(f"  {name}: {line}" for name, line in section.items())] if section else ()
     yield "# Until `expect` gives each output, points are timed but unverified, and each array counts once in `bytes`."

@@ -38,6 +38,10 @@ def first(n, y):
     if n == 3 and os.path.exists("lose"):
         subprocess.run(["scancel", "--signal=KILL", os.environ["SLURM_JOB_ID"]])
         time.sleep(30)
+    if n == 3 and os.path.exists("requeue"):
+        os.remove("requeue")
+        subprocess.run(["scontrol", "requeue", os.environ["SLURM_JOB_ID"]])
+        time.sleep(60)
     time.sleep(0.3)
     y[:] = 1
 def second(n, y): first(n, y)
@@ -80,8 +84,9 @@ def slurm():
             SlurmctldHost={socket.gethostname().partition(".")[0]}(127.0.0.1)
             SlurmctldPort={free_port()}
             SlurmdPort={free_port()}
+            KillWait=1
             CommunicationParameters=NoInAddrAny,NoCtldInAddrAny
-            AuthInfo=socket={home}/socket
+            AuthInfo=socket={home}/socket,cred_expire=5
             ProctrackType=proctrack/linuxproc
             TaskPlugin=task/none
             MpiDefault=none
@@ -135,6 +140,34 @@ def test_slurm_merges_its_jobs_and_a_lost_job_comes_back_with_resume(command, su
     assert done.returncode == 0, done.stderr
     assert bench.load(tmp_path / "r.jsonl").verified.tolist() == [True] * 8
     assert ((tmp_path / "r.jsonl").read_text().count('"type":"point"'), (tmp_path / "r-jobs").exists()) == (8, False)
+
+
+def test_a_requeued_job_goes_on_and_a_file_that_shows_late_is_awaited(command, suite, slurm, write, tmp_path):
+    late = f"""\
+        #!/bin/sh
+        {shutil.which("squeue")} "$@" | tee state
+        if grep -q COMPLETED state; then
+            for file in r-jobs/*_result.pkl; do mv "$file" hidden; (sleep 2; mv hidden "$file") >/dev/null 2>&1 & done
+        fi
+        {shutil.which("squeue")} --noheader --format="%b %c %k" >> asked
+        """
+    write("bin/squeue", late).chmod(0o755)
+    (tmp_path / "requeue").touch()
+    options = ["--partition=small", "--sbatch=--cpus-per-task=2", "--sbatch", "comment=a b; c", "--sbatch", "requeue"]
+    environment = slurm | {"PATH": f"{tmp_path}/bin:{os.environ['PATH']}"}
+    submit = ["run", "s.yaml", "--slurm", "--jobs=1", "--device=auto", "--no-report", "--out=r.jsonl"]
+    done = command(*submit, *options, env=environment)
+    assert done.returncode == 0, done.stderr
+    assert (bench.load(tmp_path / "r.jsonl").verified.sum(), (tmp_path / "requeue").exists()) == (8, False)
+    assert [len(list(tmp_path.glob(f"{n}-*.seen"))) for n in (1, 3)] == [1, 2]
+    assert "2 a b; c" in (tmp_path / "asked").read_text()
+
+
+@pytest.mark.parametrize(("option", "message"), [("-A lab", "long name"), ("time=5", "use --minutes")])
+def test_options_that_sbatch_cannot_be_given(option, message):
+    with pytest.raises(BenchError, match=message):
+        Cluster(1, 1, sbatch=[option]).request(with_gpu=True)
+    assert "gres" not in Cluster(1, 1, sbatch=["gres=", "gpus=1"]).request(with_gpu=True)
 
 
 @pytest.mark.skipif(not shutil.which("actionlint"), reason="needs actionlint")

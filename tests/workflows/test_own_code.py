@@ -139,6 +139,41 @@ def test_init_writes_a_suite_that_runs_as_it_is(command, write, tmp_path):
     assert [command("init", name).returncode for name in ("my kernels/my.cu", "missing.cu")] == [2, 2]
 
 
+def test_init_always_writes_a_suite_which_says_what_is_missing(command, write, tmp_path):
+    write("inc/k.h", "#define K 2")
+    write("inc.cu", '#include "k.h"\n__global__ void f(int n, float* y) { if (threadIdx.x < n) y[threadIdx.x] = K; }')
+    assert command("init", "inc.cu").returncode == 0
+    text = (tmp_path / "inc.yaml").read_text()
+    assert all(part in text for part in ("k.h", "include: []", "args: [n, y]", "y: {shape: n, dtype: float32}"))
+    assert "compile_error" in command("check", "inc.yaml", "--no-report").stdout
+    (tmp_path / "suites").mkdir()
+    command("init", "inc.cu", "-I", "inc", "--out", "suites/s.yaml")
+    assert command("check", "suites/s.yaml", "--no-report").returncode == 0
+
+
+def test_init_guesses_templates_and_lists_constants(command, write, tmp_path):
+    write(
+        "t.cu",
+        """
+        #define TAPS 3  // Odd.
+        constexpr int Rows = 2;
+        __constant__ float taps[Rows][TAPS];
+        __constant__ int fixed[2] = {1, 2};
+        template <int Long, int Short> __global__ void tile(float* y) {
+            __shared__ float s[Long / (Long - Short)];
+            s[0] = taps[1][2]; y[0] = s[0];
+        }
+        template <typename T, bool Add, const int Block> __global__ void flag(T* y) { y[0] = Add + fixed[1]; }
+        """,
+    )
+    command("init", "t.cu")
+    text = (tmp_path / "t.yaml").read_text()
+    parts = "tile<64, 32>", "flag<float, false, {block}>", "symbols: {taps: taps}", "taps: {shape: [2, 3]"
+    assert (all(part in text for part in parts), "fixed" in text, "not compile" in text) == (True, False, False), text
+    done = command("check", "t.yaml", "--no-report", "--set", "n=8")
+    assert done.returncode == 0, done.stdout
+
+
 @pytest.mark.parametrize("verb", ["check", pytest.param("run", marks=pytest.mark.gpu)])
 def test_a_failure_prints_the_command_that_repeats_it(command, root, verb):
     done = command(verb, root / "tests/cases/faults.yaml", "--set", "kernel=good,skips_last", "--no-report")
