@@ -99,12 +99,15 @@ def _entries(kernel: Declaration) -> list[str]:
 
 
 def _compiled(variant: Variant, kernels: Sequence[Declaration]) -> list[Found]:
-    """All in one build if that works, since a file that has many kernels is slow to compile for each."""
+    """All in one build if that works, since a file that has many kernels is slow to compile for each.
+
+    A debug build is not optimised, and so is quicker.
+    """
     sources, arch = Sources(), named_gpu(DEFAULT_CARD).arch
 
     def built(entries: Sequence[str]) -> list[Found]:
         members = tuple(replace(variant, entry=entry.replace("{block}", SAMPLE_BLOCK)) for entry in entries)
-        binaries = (compile_variant(replace(member, program=members), arch, sources) for member in members)
+        binaries = (compile_variant(replace(member, program=members), arch, sources, debug=True) for member in members)
         return [Found(entry, binary.signature.parameters) for entry, binary in zip(entries, binaries, strict=True)]
 
     def alone(kernel: Declaration) -> Found:
