@@ -22,7 +22,7 @@ from spaces import space_of
 from tables import table
 
 from bench.analysis.numbers import amount
-from bench.model.records import Run
+from bench.model.run import Run
 from bench.store.reader import load_run
 
 if TYPE_CHECKING:

@@ -29,7 +29,7 @@ from bench.analysis.history import History
 from bench.analysis.table import Analysis
 from bench.devices.choice import Target
 from bench.model import turns
-from bench.model.records import Run
+from bench.model.run import Run
 from bench.model.space import by_problem
 from bench.runner.git import git
 from bench.runner.options import Options

@@ -11,7 +11,8 @@ from bench.analysis.table import Analysis
 from bench.analysis.verdicts import Observed
 from bench.errors import BenchError
 from bench.model import turns
-from bench.model.records import Result, Run
+from bench.model.records import Result
+from bench.model.run import Run
 
 SAME_GPU = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "speedup"),

@@ -82,10 +82,6 @@ def answer(analysis: Analysis) -> Answer | None:
     return Answer(_headline(analysis, present), kernels)
 
 
-def _problem(analysis: Analysis, result: Result) -> Problem:
-    return analysis.run.contest(result)[1:]
-
-
 def _problem_text(analysis: Analysis, result: Result) -> str:
     suite = analysis.run.suite
     return suite.label(suite.sizes(result.params), result.cache)
@@ -97,7 +93,7 @@ def _best_rows(analysis: Analysis) -> dict[str, dict[Problem, int]]:
     usable = table[table["status"].isin(("ok", "untimed")) & table["best"].fillna(True)]
     for row in usable.sort_values(["time_us", "occupancy_pct"], ascending=[True, False], kind="stable").index:
         result = analysis.run.results[row]
-        best[result.kernel].setdefault(_problem(analysis, result), row)
+        best[result.kernel].setdefault(analysis.run.problem(result), row)
     return dict(best)
 
 
@@ -169,7 +165,7 @@ def _share(analysis: Analysis, index: int) -> list[str]:
 def _speedup(analysis: Analysis, row: int, best: dict[str, dict[Problem, int]]) -> float | None:
     """Against the baseline's best on the same problem."""
     results, baseline = analysis.run.results, analysis.run.suite.baseline
-    theirs = _row_at(best.get(baseline or "", {}), _problem(analysis, results[row]))
+    theirs = _row_at(best.get(baseline or "", {}), analysis.run.problem(results[row]))
     if theirs is None or results[row].kernel == baseline:
         return None
     own_us, their_us = results[row].time_us, results[theirs].time_us
@@ -210,7 +206,7 @@ def _range(analysis: Analysis, kernel: str, best: dict[str, dict[Problem, int]])
 
 def _failures(analysis: Analysis, failed: list[Result], stated: Problem, absent: bool) -> str | None:
     """`absent` says that it has no time on the stated problem. A search is expected to meet other failures."""
-    there = [each for each in failed if {*_problem(analysis, each)} <= {*stated}]
+    there = [each for each in failed if {*analysis.run.problem(each)} <= {*stated}]
     if not failed or (analysis.run.tuning and not (there and absent)):
         return None
     worst = max(there or failed, key=lambda each: (each.flops or 0, each.bytes or 0))

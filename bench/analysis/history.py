@@ -11,7 +11,8 @@ from bench.analysis.levels import LEVEL_NIGHTS, Level
 from bench.analysis.table import Analysis
 from bench.analysis.verdicts import Observed, Row
 from bench.model.point import point_id
-from bench.model.records import Bisection, Result, Run, Segment, short_commit
+from bench.model.records import Bisection, Result, Segment, short_commit
+from bench.model.run import Run
 
 COLUMNS = (
     *("verdict", "base_us", "time_us", "change_pct", "change_low_pct", "change_high_pct", "noise_pct", "nights"),

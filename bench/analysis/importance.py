@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bench.model.records import Result, Run, Value
+from bench.model.records import Result, Value
+from bench.model.run import Run
 
 # A longer axis is cut into this many ranges, so that each has enough points.
 MOST_LEVELS = 8

@@ -4,7 +4,8 @@ from collections import Counter
 from dataclasses import dataclass
 
 from bench.analysis.table import Analysis
-from bench.model.records import FLUSHED, Result, Run, Stop
+from bench.model.records import FLUSHED, Result, Stop
+from bench.model.run import Run
 from bench.model.status import FAILURES
 
 # The methods that do not read high.

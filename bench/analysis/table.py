@@ -12,7 +12,8 @@ from bench.analysis import profiles, tails, winners
 from bench.analysis.roofs import Floor, Roofs, bound_of, impossible_floor
 from bench.hardware import occupancy
 from bench.model.interval import Interval, Limit, rerun_interval
-from bench.model.records import Gpu, Result, Run
+from bench.model.records import Gpu, Result
+from bench.model.run import Run
 
 # Below this share of the card's rated clock, a point counts as throttled.
 THROTTLED = 0.95

@@ -8,7 +8,8 @@ from typing import Any, Literal
 from bench.analysis.table import Analysis, is_throttled
 from bench.errors import BenchError
 from bench.model.interval import Interval
-from bench.model.records import HOST_DELAYS, Pair, Result, Run, Segment
+from bench.model.records import HOST_DELAYS, Pair, Result, Segment
+from bench.model.run import Run
 from bench.model.status import FAILURES
 from bench.model.turns import Z_INTERVAL, change_between
 

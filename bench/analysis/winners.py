@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from bench.errors import BenchError
-from bench.model.records import Result, Run
+from bench.model.records import Result
+from bench.model.run import Run
 
 # The fewest configurations keep every problem within this share of its best.
 MARGIN = 0.02
@@ -43,7 +44,7 @@ def contenders(run: Run, kernel: str | None = None) -> list[list[Pick]]:
     costs, problems = costs_of(run), defaultdict[object, list[int]](list)
     for row in costs:
         if (result := run.results[row]).verified and kernel in (None, result.kernel):
-            problems[run.contest(result)[1:]].append(row)
+            problems[run.problem(result)].append(row)
     if not problems:
         raise BenchError(f"The run of '{run.suite.name}' has no point that is verified and timed, so none can win.")
     found = []

@@ -22,8 +22,7 @@ def sanitize(
     device: Index = 0,
 ) -> None:
     """Run every point once under compute-sanitizer."""
-    from dataclasses import replace
-
+    from bench.analysis.commands import selection
     from bench.cli.console import progress_bar
     from bench.devices.choice import Target
     from bench.model.status import FAILURES
@@ -44,8 +43,8 @@ def sanitize(
         if not lines and each.status != "untimed":
             lines = [f"{each.status} {subject}: {each.reason}"]
         if each.faults or each.status in FAILURES:
-            selection = replace(options, points=[each.point.id]).selection()
-            lines.append(f"  repeat: {shlex.join(['bench', 'sanitize', suite, '--tool', each.tool, *selection])}")
+            chosen = selection(options.settings, [each.point.id])
+            lines.append(f"  repeat: {shlex.join(['bench', 'sanitize', suite, '--tool', each.tool, *chosen])}")
             failed += 1
         clean += not lines
         for line in lines:

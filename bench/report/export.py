@@ -15,6 +15,12 @@ def plain_rows(table: pd.DataFrame) -> list[list[Any]]:
     return rows
 
 
+def known_values(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each row by its columns, without what is unknown."""
+    rows = (zip(table.columns, row, strict=True) for row in plain_rows(table))
+    return [{name: value for name, value in row if value is not None} for row in rows]
+
+
 def as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe."""
     texts = table.select_dtypes(["string", "object"]).astype("string")

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterator, Sequence
 from bench.analysis import winners
 from bench.analysis.winners import Pick
 from bench.errors import BenchError
-from bench.model.records import TRITON_OPTIONS, Result, Run
+from bench.model.records import TRITON_OPTIONS, Result
+from bench.model.run import Run
 
 Choose = Callable[[Run, str], Sequence[Pick]]
 

@@ -7,9 +7,10 @@ from typing import Any
 import pandas as pd
 
 from bench.analysis.numbers import amount
-from bench.model.records import Run, short_commit
+from bench.model.records import short_commit
+from bench.model.run import Run
 from bench.report.exploring import explorable
-from bench.report.export import plain_rows
+from bench.report.export import known_values
 from bench.report.figures.style import Plot
 from bench.report.page import render
 from bench.report.verdicts import point_name
@@ -53,8 +54,7 @@ def write_page(
 
 def _changes(rows: pd.DataFrame) -> Iterator[tuple[str, str, str]]:
     """Each one's verdict, name and figures."""
-    for values in plain_rows(rows):
-        row = {name: value for name, value in zip(rows.columns, values, strict=True) if value is not None}
+    for row in known_values(rows):
         details = [row[name] for name in ("reason", "first_bad") if name in row]
         if {"change_pct", "base_us", "time_us"} <= row.keys():
             details.insert(

@@ -10,7 +10,7 @@ import pandas as pd
 from rich.table import Table
 
 from bench.analysis.verdicts import ANOTHER_CARD, RED, RED_IN_A_NIGHTLY
-from bench.report.export import as_markdown, markdown_text, plain_rows
+from bench.report.export import as_markdown, known_values, markdown_text, plain_rows
 from bench.report.text import printable, text_table
 
 # The most urgent first.
@@ -118,9 +118,8 @@ def write_junit(table: pd.DataFrame, gate: Gate, path: Path) -> None:
     unjudged = gate.unjudged(table)
     for (suite, gpu), rows in table.groupby(["suite", "gpu"], sort=False):
         cases = junitparser.TestSuite(printable(f"{suite} on {gpu}"))
-        for index, values in zip(rows.index, plain_rows(rows), strict=True):
+        for index, row in zip(rows.index, known_values(rows), strict=True):
             failing = ORDER if unjudged[index] else gate.red
-            row = {name: value for name, value in zip(table.columns, values, strict=True) if value is not None}
             case = junitparser.TestCase(printable(point_name(table, row)), classname=printable(str(suite)))
             details = (
                 f"{name} {row[name]:.4g}" if isinstance(row[name], float) else str(row[name])

@@ -46,11 +46,6 @@ class Options:
         """With the suite's `file`, for the commands that its report suggests."""
         return replace(self, file=Path(suite).name if Path(suite).is_absolute() else str(suite))
 
-    def selection(self) -> list[str]:
-        """The command-line options that choose the same points."""
-        words = [word for setting in self.settings for word in ("--set", setting)]
-        return words + [word for point in self.points for word in ("--point", point)]
-
 
 def chosen_points(space: Space, ids: Sequence[str]) -> Iterator[Point]:
     """The whole sweep; or the points with these ids, in the order in which they were asked for."""

@@ -7,7 +7,8 @@ from pathlib import Path
 
 from bench.errors import BenchError, SuiteError
 from bench.model.point import Point
-from bench.model.records import Result, Run, SuiteInfo
+from bench.model.records import Result, SuiteInfo
+from bench.model.run import Run
 from bench.model.space import Space, size_of
 from bench.model.status import FAILURES
 from bench.runner.identity import Identity

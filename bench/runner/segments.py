@@ -7,7 +7,8 @@ from functools import cache
 from importlib import metadata
 from pathlib import Path
 
-from bench.model.records import Conditions, Run, Segment
+from bench.model.records import Conditions, Segment
+from bench.model.run import Run
 from bench.model.space import Space
 from bench.runner.git import GitError, git
 from bench.store.writer import RunWriter, now

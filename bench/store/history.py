@@ -6,7 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from bench.errors import BenchError
-from bench.model.records import Run
+from bench.model.run import Run
 from bench.store.names import file_stem, run_name
 
 

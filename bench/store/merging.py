@@ -3,7 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from bench.model.records import Dropped, Run
+from bench.model.records import Dropped
+from bench.model.run import Run
 from bench.store.reader import load_run
 from bench.store.writer import open_run
 

@@ -18,12 +18,12 @@ from bench.model.records import (
     Pair,
     Profile,
     Result,
-    Run,
     Segment,
     Trace,
     Tuning,
     Winner,
 )
+from bench.model.run import Run
 
 FORMAT = 1
 Record = Header | Segment | Result | Dropped | Ceiling | Profile | Trace | Pair | Bisection | Tuning | Winner

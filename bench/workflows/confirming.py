@@ -10,7 +10,8 @@ from pathlib import Path
 from bench.analysis.history import History, Judged
 from bench.analysis.verdicts import Row, judge_pair
 from bench.model import turns
-from bench.model.records import Bisection, Pair, Result, Run, short_commit
+from bench.model.records import Bisection, Pair, Result, short_commit
+from bench.model.run import Run
 from bench.model.status import FAILURES
 from bench.runner.executor import Executor
 from bench.runner.git import GitError, Repository

@@ -4,16 +4,19 @@ import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
 from bench.analysis import comparison, verdicts
-from bench.analysis.history import History
 from bench.analysis.table import Analysis
 from bench.errors import BenchError
 from bench.model.records import short_commit
 from bench.store.names import file_stem, run_name
 from bench.store.reader import load_run
+
+if TYPE_CHECKING:
+    from bench.analysis.history import History
 
 
 def analyse(path: str | Path) -> Analysis:
@@ -88,7 +91,7 @@ def comparison_report(found: Compared, folder: Path | None = None) -> Path:
     return write_page(title, by_urgency(table), sentences, sides, drawing(), tunings, folder)
 
 
-def history_report(histories: Sequence[History], table: pd.DataFrame, folder: Path | None = None) -> Path:
+def history_report(histories: Sequence["History"], table: pd.DataFrame, folder: Path | None = None) -> Path:
     """`table` has the rows of each history in turn."""
     from bench.report.figures import trends
     from bench.report.verdict_page import provenance, write_page

@@ -12,7 +12,7 @@ from pathlib import Path
 from bench.devices.choice import Target, choose_targets
 from bench.errors import BenchError
 from bench.hardware.cards import DEFAULT_CARD, named_gpu
-from bench.model.records import Run
+from bench.model.run import Run
 from bench.runner.options import Options
 from bench.runner.progress import Observer, Progress, quietly
 from bench.runner.supervisor import Supervisor

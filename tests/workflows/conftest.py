@@ -1,3 +1,4 @@
+import textwrap
 from itertools import count
 
 import pytest
@@ -6,9 +7,12 @@ from bench.analysis.comparison import compare_revisions
 from bench.devices.choice import Target
 from bench.model.turns import FLOOR
 from bench.runner.options import Options
+from bench.runner.runner import Runner
 from bench.runner.supervisor import Supervisor
+from bench.suites.load import suite_file
 from bench.workflows.against import compare_against
 from bench.workflows.results import analyse
+from bench.workflows.run import space_on
 from tests.scripted import H100, ScriptedCard
 
 
@@ -32,3 +36,19 @@ def worker():
     yield lambda: made.append(Supervisor(Target(emulated=H100))) or made[-1]
     for each in made:
         each.close()
+
+
+@pytest.fixture
+def run(device, write):
+    """`DEVICE` is where PyTorch's tensors are to be made."""
+
+    def run(source, *settings, name="s.py", **files):
+        for suffix, text in files.items():
+            write(f"k.{suffix}", text)
+        head = f"import bench, numpy as np; DEVICE = '{'cuda' if device.on_gpu else 'cpu'}'"
+        path = write("s.py", head + textwrap.dedent(source))
+        space = space_on(device.supervisor, suite_file(path.with_name(name), settings))
+        with Runner(device.supervisor) as runner:
+            return [each.result for each in runner.results(space, space.points())]
+
+    return run

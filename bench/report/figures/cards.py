@@ -13,14 +13,12 @@ from bench.analysis.table import Analysis
 from bench.report.figures import series, style
 from bench.report.figures.marks import NO_ROW, tag
 from bench.report.figures.roofline import is_stack
-from bench.report.figures.style import Plot
+from bench.report.figures.style import Entries, Plot
 from bench.report.text import short
 from bench.store.names import file_stem
 
 CHANGED = ("slower", "faster")
 RING: dict[str, Any] = {"marker": "o", "ms": 13, "mfc": "none", "mew": 0.7, "color": style.INK, "linestyle": ""}
-
-Entries = list[tuple[Artist, str]]
 
 
 def rooflines(analyses: Sequence[Analysis], rows: Mapping[str, int]) -> Plot | None:

@@ -61,9 +61,9 @@ def located(figure: Figure, prefix: str) -> dict[str, list[dict[str, Any]]]:
             artist.set_gid(name := f"{prefix}-{len(series)}")
             found = {"id": name, "kernel": marks.kernel, "rows": marks.rows, "notes": marks.notes}
             if marks.boxes:
-                found["boxes"] = _in_svg(axes, np.reshape(marks.boxes, (-1, 2))).reshape(-1, 4).tolist()
+                found["boxes"] = _in_svg(figure, axes, np.reshape(marks.boxes, (-1, 2))).reshape(-1, 4).tolist()
             elif marks.rows and isinstance(artist, Line2D):
-                places = _in_svg(axes, np.asarray(artist.get_xydata()))
+                places = _in_svg(figure, axes, np.asarray(artist.get_xydata()))
                 found["places"] = places.tolist()
                 _thin(artist, places)
             series.append(found)
@@ -73,10 +73,8 @@ def located(figure: Figure, prefix: str) -> dict[str, list[dict[str, Any]]]:
     return {"series": series, "keys": keys}
 
 
-def _in_svg(axes: Axes, data: NDArray[Any]) -> NDArray[Any]:
+def _in_svg(figure: Figure, axes: Axes, data: NDArray[Any]) -> NDArray[Any]:
     """What cannot be drawn lies far outside."""
-    figure = axes.get_figure(root=True)
-    assert figure
     across, up = axes.transData.transform(data).T * SVG_DPI / figure.dpi
     places = np.column_stack([across, figure.get_figheight() * SVG_DPI - up])
     return np.where(np.isfinite(places), places.round(1), -999)

@@ -41,6 +41,9 @@ RC: dict[Any, Any] = {
     "svg.fonttype": "none",
 }
 
+# What a legend lists: each artist with its label.
+Entries = list[tuple[Artist, str]]
+
 
 @dataclass(frozen=True)
 class Plot:

@@ -1,7 +1,6 @@
 """Each kernel's best rate on each problem: as lines along one axis, as dots over a few shapes, or as bars."""
 
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import FuncFormatter
 
@@ -10,7 +9,7 @@ from bench.analysis.table import Analysis
 from bench.report.figures import series, style
 from bench.report.figures.marks import tag
 from bench.report.figures.series import Series
-from bench.report.figures.style import Plot
+from bench.report.figures.style import Entries, Plot
 from bench.report.text import short
 
 MOST_MARKERS = 40
@@ -18,8 +17,6 @@ MOST_BARS = 24
 MOST_SHAPES = 8
 # Rates that all stay under this share of the roof would lie flat on the axis. Their times say more.
 FLAT_SHARE = 0.05
-
-Entries = list[tuple[Artist, str]]
 
 
 def draw(analysis: Analysis) -> Plot | None:

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from bench.analysis.numbers import cost_text
 from bench.analysis.table import Analysis
-from bench.model.records import Run
+from bench.model.run import Run
 from bench.report.figures import style
 from bench.report.figures.marks import tag
 from bench.report.figures.style import Plot

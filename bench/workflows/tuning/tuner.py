@@ -1,6 +1,7 @@
 """Searching each contest in turn, within one budget."""
 
 import heapq
+import math
 import time
 from collections import defaultdict
 from dataclasses import replace
@@ -71,8 +72,10 @@ def _search_all(tries: Tries, contests: list[Contest], whole: Limit) -> None:
         )
 
     exchanges = sum(len(same) * min(len(same) - 1, NEIGHBOURS) for same in by_kernel.values() if shares[same[0]] > 1)
-    # A search starts from the winners of those before it, which leaves half of the exchanges.
-    kept = min(exchanges / 2 / whole.tries or exchanges, EXCHANGE_SHARE)
+    kept = EXCHANGE_SHARE if exchanges else 0
+    if math.isfinite(whole.tries):
+        # A search starts from the winners of those before it, which leaves half of the exchanges.
+        kept = min(kept, exchanges / 2 / whole.tries)
     searching, left = tries.part(whole, 1 - kept), sum(shares.values())
     for contest in contests:
         stops = []
