@@ -25,6 +25,8 @@ _LAUNCHER = Path(__file__).with_name("launcher.cuh").read_text()
 # Errors that say only that this card is too small or too old for the kernel.
 _BEYOND_THE_CARD = re.compile(
     r"uses too much shared data|requires \.target sm_|not supported on \.target|Unsupported gpu architecture"
+    # Before sm_90, CUDA's headers leave out what clusters need.
+    r'|identifier "__cluster\w+" is undefined|has no member "(?:this_cluster|cluster_group)"'
 )
 _VARIABLE = re.compile(r"^(?:\.\w+ )*\.(?:global|const) (?:\.\S+ |\d+ )*([A-Za-z_][\w$]*)", re.MULTILINE)
 _OPERAND = re.compile(r"(?:\[|, )([A-Za-z_][\w$]*)[];+]")

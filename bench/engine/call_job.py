@@ -1,5 +1,6 @@
 """A user's Python function as a job."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,6 +13,9 @@ from bench.engine.python import functions
 from bench.engine.python.triton_kernels import TritonLaunches, triton_error
 from bench.model.status import PointError
 from bench.model.work import Call
+
+# How PyTorch's attention and cuBLASLt say that they have nothing for this card, dtype or shape.
+_NO_SUCH_KERNEL = re.compile(r"No available kernel|No viable backend|\(CUBLAS_STATUS_(NOT_SUPPORTED|ARCH_MISMATCH)\)")
 
 
 def handed_over(framework: str, buffer: Buffer, copy: int) -> Any:
@@ -82,7 +86,7 @@ class CallJob(Job):
                 raise CannotEmulateError(f"{self._call.function.text} does not run without a GPU ({cause})") from None
             if isinstance(error, ModuleNotFoundError) and error.name in frameworks.OPTIONAL:
                 raise PointError("skipped", f"{error.name} is not installed") from None
-            raise PointError("crashed", cause) from None
+            raise PointError("skipped" if _NO_SUCH_KERNEL.search(str(error)) else "crashed", cause) from None
 
     def _named(self, returned: Any) -> dict[str, Any]:
         if isinstance(returned, dict):

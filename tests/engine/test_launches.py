@@ -112,6 +112,16 @@ def test_older_cards_skip_clusters_and_tensor_maps(emulator):
     assert [(result.status, "sm_90 or later" in result.reason) for result in results] == [("skipped", True)] * 2
 
 
+@pytest.mark.parametrize("call", ["__cluster_barrier_wait()", "cooperative_groups::this_cluster().sync()"])
+def test_older_cards_skip_a_kernel_that_they_cannot_compile_for_its_clusters(emulator, call):
+    source = f"#include <cooperative_groups.h>\n__global__ void k() {{ {call}; }}"
+    suite = "kernels:\n  k: {source: k.cu, block: 1, grid: 2, cluster: 2}"
+    with Supervisor(Target(emulated=named_gpu("A100"))) as supervisor:
+        emulator.assert_fails(
+            *type(emulator)(supervisor, emulator.write).results(suite, cu=source), "skipped", "cluster"
+        )
+
+
 @pytest.mark.gpu
 def test_tensor_maps_describe_every_copy_of_their_arrays(hopper):
     settings = ["dtype=float32,uint8,bfloat16,int64", "swizzle=0,128", "cache=cold,warm"]

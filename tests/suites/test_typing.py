@@ -101,6 +101,15 @@ def test_dtypes(sweep, written, name):
     assert next(sweep(suite).points()).arrays[0].dtype.name == name
 
 
+def test_a_dtype_may_be_a_choice(sweep):
+    suite = """
+        arrays: {a: {shape: 1, dtype: "'unsigned int' if wide else dtype"}}
+        kernels: {k: {source: k.cu, args: a, block: 1, grid: 1}}
+        sweep: {wide: [1, 0], dtype: half}
+        """
+    assert [point.arrays[0].dtype.name for point in sweep(suite).points()] == ["uint32", "float16"]
+
+
 @pytest.mark.parametrize(
     ("right", "wrong", "line", "nearest"),
     [

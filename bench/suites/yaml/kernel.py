@@ -34,6 +34,11 @@ def _count(claim: Expression, scope: Scope) -> int:
     return round(count)
 
 
+def _dtype_choice(spec: ArraySpec) -> Expression | None:
+    """Any other dtype is a name, which may have spaces, as `unsigned int` does."""
+    return expression(spec.dtype) if "if" in spec.dtype.split() else None
+
+
 def _strides(name: Text, spec: ArraySpec, shape: tuple[int, ...], scope: Scope) -> tuple[int, ...] | None:
     if spec.strides and spec.order:
         raise name.error(f"'{name}' has both `strides` and `order`. Remove one.")
@@ -172,7 +177,7 @@ class KernelPlan:
 
     def _array_names(self, arrays: Iterable[str]) -> set[str]:
         specs = [self.suite.arrays[Text(name)] for name in arrays]
-        return names_in(specs) | {spec.dtype for spec in specs}
+        return names_in([specs, [_dtype_choice(spec) for spec in specs]]) | {spec.dtype for spec in specs}
 
     def _work_arrays(self) -> set[str]:
         if self.spec.call:
@@ -201,6 +206,7 @@ class KernelPlan:
         for name, spec in self.suite.arrays.items():
             if name in names:
                 written = str(scope.get(spec.dtype, spec.dtype)) if spec.dtype in scope else spec.dtype
+                written = str(scope.value(choice)) if (choice := _dtype_choice(spec)) else written
                 dtype = dtypes.BY_NAME[choose(spec.dtype.like(written.lower()), dtypes.BY_NAME, "dtype")]
                 shape = tuple(scope.size(extent) for extent in spec.shape)
                 fill, offset = self._fill(name, spec.fill, dtype, scope), spec.offset and scope.size(spec.offset, 0)

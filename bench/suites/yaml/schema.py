@@ -46,7 +46,7 @@ class ArraySpec(Section):
     shape: f.Shape
     """n, or [m, k]."""
     dtype: f.Name
-    """An element type, or a param that holds one."""
+    """An element type, a param that holds one, or a choice: 'float32' if wide else dtype."""
 
 
 class TensorMapSpec(Section):
