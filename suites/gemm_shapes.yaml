@@ -2,7 +2,7 @@
 use: gemm
 baseline: cublas
 sweep:
-  kernel: [register_tiled, pipelined, cublas]
+  kernel: [register_tiled, pipelined, split_k, few_rows, cublas]
   m, n, k:
     - [3000, 5000, 1000]
     - [1537, 2049, 1025]

@@ -6,11 +6,14 @@ from typing import Any
 
 import cupy
 from nvmath import CudaDataType
-from nvmath.bindings import cublas
+from nvmath.bindings import cublas, cublasLt
+
+from bench.model.dtypes import BY_NAME
 
 # What the cuBLAS manual recommends from Hopper on. With a workspace of its own, cuBLAS allocates nothing in a graph.
 WORKSPACE_BYTES = 32 * 2**20
 TYPES = {"bfloat16": "16BF", "float16": "16F", "float32": "32F", "int8": "8I", "int32": "32I"}
+FP8_TYPES = {"float8_e4m3fn": CudaDataType.CUDA_R_8F_E4M3, "float8_e5m2": CudaDataType.CUDA_R_8F_E5M2}
 
 
 @cache
@@ -41,6 +44,31 @@ def narrow_gemm(a: Any, b: Any, c: Any, stream: int) -> None:
     operands = (ctypes.addressof(one), b.data.ptr, factors, k, a.data.ptr, factors, k, ctypes.addressof(zero))
     choices = (cublas.ComputeType[f"COMPUTE_{compute}"], cublas.GemmAlgo.DEFAULT)
     cublas.gemm_ex(_handle(stream)[0], *shape, *operands, c.data.ptr, sums, n, *choices)
+
+
+@cache
+def _fp8_plan(m: int, n: int, k: int, factors: int) -> tuple[int, int, int, int]:
+    """The product's descriptor, and the layouts of b, a and c. Sums stay in the tensor cores, as our rungs' do."""
+    product = cublasLt.matmul_desc_create(cublas.ComputeType.COMPUTE_32F, CudaDataType.CUDA_R_32F)
+    attribute = cublasLt.MatmulDescAttribute
+    for name, value in (attribute.TRANSA, ctypes.c_int32(cublas.Operation.T)), (attribute.FAST_ACCUM, ctypes.c_int8(1)):
+        cublasLt.matmul_desc_set_attribute(product, name, ctypes.addressof(value), ctypes.sizeof(value))
+    layout = cublasLt.matrix_layout_create
+    return product, layout(factors, k, n, k), layout(factors, k, m, k), layout(CudaDataType.CUDA_R_16BF, n, m, n)
+
+
+def tensor_gemm(a: Any, b: Any, c: Any, dtype: str, stream: int) -> None:
+    """Only cuBLASLt has fp8, whose arrays come as bytes."""
+    if not (factors := FP8_TYPES.get(BY_NAME[dtype.lower()].name)):
+        narrow_gemm(a, b, c, stream)
+        return
+    product, b_layout, a_layout, c_layout = _fp8_plan(a.shape[0], *b.shape, factors)
+    # A cuBLAS handle serves cuBLASLt too. With no algorithm named, it takes the first that its heuristic offers.
+    handle, workspace = _handle(stream)
+    one, zero = ctypes.c_float(1), ctypes.c_float(0)
+    operands = (ctypes.addressof(one), b.data.ptr, b_layout, a.data.ptr, a_layout, ctypes.addressof(zero))
+    result = c.data.ptr, c_layout
+    cublasLt.matmul(handle, product, *operands, *result, *result, 0, workspace.ptr, WORKSPACE_BYTES, stream)
 
 
 def square(left: Any, right: Any, result: Any, stream: int) -> None:

@@ -15,10 +15,16 @@ params:
     1600 * cdiv(cdiv(m, 128) * cdiv(n, 256), sms) + 4) % 10
   pipelined_rows: 32 << (pipelined_tile + 1) // 2
   pipelined_columns: 64 << pipelined_tile // 2
+  pipelined_tiles: cdiv(m, pipelined_rows) * cdiv(n, pipelined_columns)
+  # k is split where the last round of tiles would leave SMs idle: into about eight blocks an SM, of 256 steps or more.
+  k_parts: >-
+    max(1, min(8 * sms // pipelined_tiles, k // 256, 64))
+    if m <= 16 or pipelined_tiles < 0.85 * sms * cdiv(pipelined_tiles, sms) else 1
 arrays:
   a: {shape: [m, k], dtype: float32}
   b: {shape: [k, n], dtype: float32}
   c: {shape: [m, n], dtype: float32}
+  part_sums: {shape: [k_parts, m, n], dtype: float32, role: scratch}
 expect:
   c: alpha * (a @ b) + beta * c
 flops: 2 * m * n * k
@@ -60,6 +66,29 @@ kernels:
     args: [m, n, k, alpha, a, b, beta, c]
     block: 256
     grid: cdiv(n, pipelined_columns), cdiv(m, pipelined_rows)
-    shared: 3 * 4 * (pipelined_rows + 4 + pipelined_columns) * max(64 >> pipelined_tile, 8)
+    shared: &stages 3 * 4 * (pipelined_rows + 4 + pipelined_columns) * max(64 >> pipelined_tile, 8)
+  split_k:
+    where: k_parts > 1
+    block: 256
+    steps:
+      - source: split_k.cu
+        entry: "split_k<{pipelined_rows}, {pipelined_columns}, {4 if n % 4 == 0 else 1}>"
+        args: [m, n, k, a, b, part_sums]
+        grid: cdiv(n, pipelined_columns), cdiv(m, pipelined_rows), k_parts
+        shared: *stages
+      - &add {source: add_up.cu, entry: add_up, args: [n, k_parts, alpha, part_sums, beta, c], block: 128, grid: "m, cdiv(n, 512)"}
+    check:
+      - m, n, k, k_parts: [[33, 70, 145, 3], [1, 5, 130, 4], [130, 132, 75, 2]]
+  few_rows:
+    where: m <= 16
+    block: 256
+    steps:
+      - source: few_rows.cu
+        entry: "few_rows<{4 * cdiv(m, 4)}, {1 if n % 4 == 0 else 0}>"
+        args: [m, n, k, a, b, part_sums]
+        grid: cdiv(n, 128), 1, k_parts
+      - *add
+    check:
+      - m, n, k, k_parts: [[1, 70, 145, 3], [7, 260, 75, 1], [11, 5, 9, 2], [16, 132, 200, 2]]
   cublas:
     call: cublas.py:sgemm

@@ -2,15 +2,16 @@
 // pipeline of asynchronous copies.
 #include <cuda_pipeline_primitives.h>
 
-#include "narrow.cuh"
+#include "ampere.cuh"
 
-constexpr int Stages = 3;
+// Here k counts 16-bit words, so in fp8 it is half the suite's.
+constexpr int Stages = 3, Depth = RowBytes / 2;
 // Four warps do best with whole 16-byte copies. Narrower ones are more work, which takes eight.
 template <int Vector> constexpr int Threads = Vector == 8 ? 128 : 256;
 
 // Fills one operand's part of a stage, Vector elements at a time. Rows beyond the edge repeat the last one.
 template <int Rows, int Vector>
-__device__ void fill(char* tile, const Narrow* matrix, int first_row, int rows, int k, int start) {
+__device__ void fill(char* tile, const Factor* matrix, int first_row, int rows, int k, int start) {
     constexpr int Across = Depth / Vector, Down = Threads<Vector> / Across, Passes = Rows / Down;
     int row = threadIdx.x / Across, along = threadIdx.x % Across * Vector;
     bool inside = start + along < k;
@@ -37,19 +38,9 @@ __device__ void fill(char* tile, const Narrow* matrix, int first_row, int rows, 
     }
 }
 
-__device__ inline void load_matrices(unsigned (&four)[4], unsigned address) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0,%1,%2,%3}, [%4];"
-                 : "=r"(four[0]), "=r"(four[1]), "=r"(four[2]), "=r"(four[3]) : "r"(address) : "memory");
-}
-
-__device__ inline void multiply(float (&d)[4], const unsigned (&a)[4], const unsigned* b) {
-    asm("mma.sync.aligned.m16n8k16.row.col.f32." NARROW "." NARROW ".f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%9}, {%0,%1,%2,%3};"
-        : "+f"(d[0]), "+f"(d[1]), "+f"(d[2]), "+f"(d[3]) : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
-}
-
 // A block makes Rows x Columns of c. Vector is the largest of 8, 4, 2 and 1 that divides k.
 template <int Rows, int Columns, int Vector>
-__global__ void __launch_bounds__(Threads<Vector>, 2) mma(int m, int n, int k, const Narrow* a, const Narrow* b, Narrow* c) {
+__global__ void __launch_bounds__(Threads<Vector>, 2) mma(int m, int n, int k, const Factor* a, const Factor* b, Narrow* c) {
     constexpr int WarpsAcross = Threads<Vector> / 64, Down = Rows / 2 / 16, Across = Columns / WarpsAcross / 8;
     constexpr int StageBytes = (Rows + Columns) * RowBytes;
     extern __shared__ __align__(128) char stages[];
