@@ -9,13 +9,14 @@ arrays:
 kernels:
   empty: {source: ../kernels/launch_probe/empty.cu, block: 1, grid: 1}
   spin: {source: ../kernels/launch_probe/spin.cu, args: [n], block: 1, grid: 1}
-  saxpy:
+  saxpy: &saxpy
     source: ../kernels/saxpy/per_element.cu
     entry: per_element
     args: [n, 2, x, y]
     block: block
     threads: n
     expect: {y: 2 * x + y}
+  five_saxpys: {<<: *saxpy, repeat: 5, expect: {y: 10 * x + y}}
   gemm:
     source: ../kernels/gemm/tiled.cu
     entry: tiled<16>

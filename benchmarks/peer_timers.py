@@ -15,6 +15,7 @@ from typing import Any
 
 import cupy
 import cupyx.profiler
+from cupti_peers import PEERS, on_torchs_stream
 from plain_launch import arguments, grid_of, launcher, random_arrays
 from spaces import space_of
 
@@ -61,13 +62,9 @@ def with_do_bench() -> list[Reading]:
 
 
 def with_do_bench_cudagraph() -> list[Reading]:
-    import torch
     from triton.testing import do_bench_cudagraph
 
-    def on_its_stream(launch: Callable[..., object]) -> object:
-        return launch(stream=cupy.cuda.ExternalStream(torch.cuda.current_stream().cuda_stream))
-
-    return each_point(lambda launch: 1e3 * do_bench_cudagraph(partial(on_its_stream, launch), return_mode="median"))
+    return each_point(lambda launch: 1e3 * do_bench_cudagraph(partial(on_torchs_stream, launch), return_mode="median"))
 
 
 def with_cupyx() -> list[Reading]:
@@ -128,6 +125,7 @@ TIMERS: dict[str, tuple[str, Callable[[], list[Reading]]]] = {
     "nvbench": ("cold", with_nvbench),
     "nvbench, entropy": ("cold", partial(with_nvbench, "--stopping-criterion", "entropy")),
     "do_bench": ("cold", with_do_bench),
+    **{name: ("cold", partial(each_point, measure_us)) for name, measure_us in PEERS.items()},
     "bench, warm": ("warm", partial(with_bench, "warm")),
     "do_bench_cudagraph": ("warm", with_do_bench_cudagraph),
     "cupyx": ("warm", with_cupyx),

@@ -1,8 +1,8 @@
-"""bench beside nvbench, Kernel Tuner, Triton and CuPy: how true, how steady and how quick each one is.
+"""bench beside nvbench, Kernel Tuner, Triton, FlashInfer and CuPy: how true, how steady and how quick each one is.
 
     pip install '.[cu13,benchmarks]' && python benchmarks/peers.py
 
-It prints the tables of docs/peers.md, and takes about eight minutes on an H100. With the argument `sweep` it only
+It prints the tables of docs/peers.md, and takes about ten minutes on an H100. With the argument `sweep` it only
 times the CUDA tuning sweep, and with `python` only what stands beside Triton's tools. Neither needs CUPTI.
 """
 
@@ -15,6 +15,7 @@ import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cupti_peers import PEERS, own_function
 from peer_timers import TIMERS, Reading, points
 from processes import python
 from python_peers import PARTS
@@ -29,10 +30,12 @@ if TYPE_CHECKING:
     from cupti_clock import CuptiClock
 
 HERE = Path(__file__).parent
-# The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process.
+# The timers that share a process, and in how many fresh ones they are run. nvbench runs only once in a process, and
+# a process has one user of CUPTI.
 ROUNDS = [
     (["do_bench", "cupyx", "Kernel Tuner", "do_bench_cudagraph"], 5),
     (["bench", "bench, warm"], 5),
+    *(([name], 3) for name in PEERS),
     (["nvbench"], 3),
     (["nvbench, entropy"], 5),
 ]
@@ -62,7 +65,8 @@ def compare_timers(rounds: dict[str, list[list[Reading]]], clock: "CuptiClock") 
         spreads = [100 * statistics.stdev(each) / statistics.fmean(each) for each in times[name]]
         walls = [1e3 * statistics.median(s for _, s in each) for each in zip(*rounds[name], strict=True)]
         figures = (f"{function(values):.2f}" for values in (errors, spreads) for function in (statistics.fmean, max))
-        rows.append([name, cache, *figures, amount(statistics.fmean(walls)), amount(max(walls))])
+        label = f"{name}, its method" if name in PEERS and not own_function(name) else name
+        rows.append([label, cache, *figures, amount(statistics.fmean(walls)), amount(max(walls))])
     table(["Timer", "L2", "Error, µs", "worst", "Spread, %", "worst", "Wall time, ms", "worst"], rows)
     labels = [f"{point.kernel} {point.params.get('n', '')}".strip() for point in points("cold")]
     lines = [

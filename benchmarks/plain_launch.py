@@ -45,5 +45,5 @@ def launcher(point: Point, arrays: dict[str, Any]) -> Callable[..., object]:
     if isinstance(point.work, Call):
         framework = point.work.function.framework
         return functions.bind(point.work, {name: hand_over(framework, array) for name, array in arrays.items()})
-    (launch,) = point.work
-    return partial(load(launch.variant)[0], grid_of(launch), launch.block, arguments(launch, arrays))
+    steps = [partial(load(step.variant)[0], grid_of(step), step.block, arguments(step, arrays)) for step in point.work]
+    return steps[0] if len(steps) == 1 else lambda **options: [step(**options) for step in steps]
