@@ -37,6 +37,15 @@ Out = Annotated[
 NoReport = Annotated[bool, Option("--no-report", help="Write no HTML report.")]
 Resume = Annotated[Path | None, Option(metavar="FILE", help="Add what is missing or changed to this run.")]
 Energy = Annotated[bool, Option("--energy", help="Also measure joules and watts. It takes about a second a point.")]
+Watching = Annotated[bool, Option("--watch", help="Stay up, and on each save measure what has changed.")]
+Slurm = Annotated[bool, Option("--slurm", help="Share the problems between Slurm jobs of one GPU each.")]
+Jobs = Annotated[int, Option(min=1, help="With --slurm: how many jobs.")]
+Minutes = Annotated[int, Option(min=1, help="With --slurm: each job's time limit.")]
+Partition = Annotated[str | None, Option(help="With --slurm: the partition.")]
+GpuType = Annotated[str | None, Option(help="With --slurm: the type in --gres=gpu:TYPE:1.")]
+Sbatch = Annotated[
+    list[str] | None, Option(metavar="NAME=VALUE", help="With --slurm: any other option, such as account=lab.")
+]
 Points = Annotated[list[str] | None, Option("--point", metavar="ID", help="Only this point; a failure prints its id.")]
 Index = Annotated[int, Option("--device", metavar="N", help="The GPU.")]
 Form = Annotated[Format | None, Option("--format", help="Default: a short view in a terminal, and otherwise csv.")]

@@ -3,12 +3,28 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from bench.cli.options import Energy, NoReport, Out, Points, Resume, Settings, Suites
+from bench.cli.options import (
+    Energy,
+    GpuType,
+    Jobs,
+    Minutes,
+    NoReport,
+    Out,
+    Partition,
+    Points,
+    Resume,
+    Sbatch,
+    Settings,
+    Slurm,
+    Suites,
+    Watching,
+)
 from bench.errors import BenchError
 
 if TYPE_CHECKING:
     from bench.devices.choice import Target
     from bench.runner.options import Options
+    from bench.workflows.slurm import Cluster
 
 
 def run(
@@ -23,43 +39,58 @@ def run(
     resume: Resume = None,
     trace: Annotated[bool, Option("--trace", help="Also record when and on which SM each block runs.")] = False,
     energy: Energy = False,
-    watch: Annotated[bool, Option("--watch", help="Stay up, and on each save measure what has changed.")] = False,
     debug: Annotated[bool, Option("--debug", help="Run each point once in this process, built with -G.")] = False,
-    slurm: Annotated[bool, Option("--slurm", help="Share the problems between Slurm jobs of one GPU each.")] = False,
-    jobs: Annotated[int, Option(min=1, help="With --slurm: how many jobs.")] = 4,
-    minutes: Annotated[int, Option(min=1, help="With --slurm: each job's time limit.")] = 60,
-    partition: Annotated[str | None, Option(help="With --slurm: the partition.")] = None,
-    gpu_type: Annotated[str | None, Option(help="With --slurm: the type in --gres=gpu:TYPE:1.")] = None,
-    sbatch: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="With --slurm: any other option, such as account=lab.")
-    ] = None,
+    watch: Watching = False,
+    slurm: Slurm = False,
+    jobs: Jobs = 4,
+    minutes: Minutes = 60,
+    partition: Partition = None,
+    gpu_type: GpuType = None,
+    sbatch: Sbatch = None,
 ) -> None:
     """Verify and time every point on a GPU, and write a report."""
     from bench.devices.choice import choose_targets
     from bench.runner.options import Options
 
     options = Options(settings or (), out, resume, trace, points=points or (), energy=energy)
-    if debug and (out or resume or trace or energy or slurm):
+    cluster = cluster_of(slurm, jobs, minutes, partition, gpu_type, sbatch)
+    if not debug:
+        run_where_asked(suites, device, options, not no_report, watch, cluster)
+    elif out or resume or trace or energy or slurm or watch:
         raise BenchError(
-            "--debug saves nothing and runs here, so it takes no --out, --resume, --trace, --energy or --slurm."
+            "--debug runs here and saves nothing: it takes no --out, --resume, --trace, --energy, --slurm or --watch."
         )
-    if watch and (debug or slurm or device == "all" or len(suites) > 1):
-        raise BenchError("--watch keeps one suite on one GPU, so it takes no --debug, --slurm or --device all.")
-    if (partition or gpu_type or sbatch) and not slurm:
-        raise BenchError("--partition, --gpu-type and --sbatch go with --slurm.")
-    if debug:
+    else:
         from bench.cli.debug import debug_and_present
 
         debug_and_present(suites, choose_targets(device)[0], options)
-    elif slurm:
-        from bench.cli.slurm import submit_and_present
-        from bench.workflows.slurm import Cluster
 
-        submit_and_present(
-            suites, device, Cluster(jobs, minutes, partition, gpu_type, sbatch or ()), options, not no_report
-        )
+
+def cluster_of(
+    slurm: bool, jobs: int, minutes: int, partition: str | None, gpu_type: str | None, sbatch: list[str] | None
+) -> "Cluster | None":
+    if not slurm:
+        if partition or gpu_type or sbatch:
+            raise BenchError("--partition, --gpu-type and --sbatch go with --slurm.")
+        return None
+    from bench.workflows.slurm import Cluster
+
+    return Cluster(jobs, minutes, partition, gpu_type, sbatch or ())
+
+
+def run_where_asked(
+    suites: Sequence[str], device: str, options: "Options", with_report: bool, watch: bool, cluster: "Cluster | None"
+) -> None:
+    from bench.devices.choice import choose_targets
+
+    if watch and (cluster or device == "all" or len(suites) > 1):
+        raise BenchError("--watch keeps one suite on one GPU, so it takes no --slurm or --device all.")
+    if cluster:
+        from bench.cli.slurm import submit_and_present
+
+        submit_and_present(suites, device, cluster, options, with_report)
     else:
-        start_and_run(suites, choose_targets(device), options, not no_report, watch)
+        start_and_run(suites, choose_targets(device), options, with_report, watch)
 
 
 def start_and_run(

@@ -1,4 +1,4 @@
-"""`bench run --slurm`."""
+"""`--slurm`."""
 
 from collections.abc import Sequence
 

@@ -3,8 +3,22 @@ from typing import Annotated
 
 from typer import Option
 
-from bench.cli.options import Energy, NoReport, Out, Resume, Settings, Suites
-from bench.cli.run import start_and_run
+from bench.cli.options import (
+    Energy,
+    GpuType,
+    Jobs,
+    Minutes,
+    NoReport,
+    Out,
+    Partition,
+    Resume,
+    Sbatch,
+    Settings,
+    Slurm,
+    Suites,
+    Watching,
+)
+from bench.cli.run import cluster_of, run_where_asked
 
 
 class Objective(StrEnum):
@@ -29,12 +43,19 @@ def tune(
     resume: Resume = None,
     trace: Annotated[bool, Option("--trace", help="Also record when and where the winners' blocks run.")] = False,
     energy: Energy = False,
+    watch: Watching = False,
+    slurm: Slurm = False,
+    jobs: Jobs = 4,
+    minutes: Minutes = 60,
+    partition: Partition = None,
+    gpu_type: GpuType = None,
+    sbatch: Sbatch = None,
 ) -> None:
     """Search the sweep for each kernel's best configuration on each problem, and write a report."""
-    from bench.devices.choice import choose_targets
     from bench.runner.options import Options
     from bench.runner.searching import Searching
 
     searching = Searching.of(budget, seed, objective and objective.value)
     options = Options(settings or (), out, resume, trace, energy=energy, searching=searching)
-    start_and_run(suites, choose_targets(device), options, not no_report)
+    cluster = cluster_of(slurm, jobs, minutes, partition, gpu_type, sbatch)
+    run_where_asked(suites, device, options, not no_report, watch, cluster)

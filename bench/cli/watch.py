@@ -1,4 +1,4 @@
-"""`bench run --watch`."""
+"""`--watch`."""
 
 import time
 from contextlib import suppress
@@ -16,7 +16,12 @@ from bench.workflows.watch import Watch
 
 def watch_and_present(suite: str, supervisor: Supervisor, options: Options, with_report: bool) -> None:
     """Ctrl-C is the way out once the first round is done. The whole run is then shown, and gives the exit code."""
-    watch = Watch(supervisor, suite, options.naming(suite))
+    kind = Watch
+    if options.searching:
+        from bench.workflows.tuning.watching import TuningWatch
+
+        kind = TuningWatch
+    watch = kind(supervisor, suite, options.naming(suite))
     with progress_bar() as observe:
         watch.first_round(observe)
     assert watch.path

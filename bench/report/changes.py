@@ -22,7 +22,8 @@ def changes_view(
     """`changes` holds each point that was run, with its result before that."""
     run = analysis.run
     emulated = "" if run.timed else " on the CPU emulator"
-    yield Text(f"\n{when}: {len(changes):,} of {len(run.results):,} points run again{emulated}", "bold")
+    what = "searched again" if run.tuning else f"{len(changes):,} of {len(run.results):,} points run again{emulated}"
+    yield Text(f"\n{when}: {what}", "bold")
     rows = {result.key: row for row, result in enumerate(run.results)}
     cells = [_cells(analysis, rows[result.key], before) for result, before in changes[-MOST_ROWS:]]
     if cells:

@@ -14,12 +14,13 @@ _TIME = re.compile(rf"(\d+\.?\d*|\.\d+)\s*({'|'.join(SECONDS)})(?:(?<=[a-z]{{3}}
 
 @dataclass(frozen=True)
 class Searching:
-    """With no `objective` it is a resumed search's, or else time."""
+    """With no `objective` it is a resumed search's, or else time. `only_changed` leaves standing winners alone."""
 
     seconds: float = math.inf
     points: float = math.inf
     seed: int = 0
     objective: Objective | None = None
+    only_changed: bool = False
 
     @classmethod
     def of(cls, budget: str | int | None, seed: int, objective: str | None) -> "Searching":

@@ -24,8 +24,8 @@ def append_run(path: Path, run: Run) -> bool:
             writer.append(run.ceilings[name])
         for result in run.results:
             writer.append(replace(result, segment=first + result.segment))
-        for trace in run.traces.values():
-            writer.append(trace)
+        for record in filter(None, (*run.traces.values(), run.tuning, *run.winners.values())):
+            writer.append(record)
         for key in sorted(run.dropped):
             writer.append(Dropped(key=key))
     return True

@@ -1,5 +1,6 @@
 """A suite shared between Slurm jobs. Each writes a run of its own, and those are merged as they end."""
 
+import math
 import re
 import shutil
 import subprocess
@@ -92,14 +93,20 @@ def run_on_slurm(
     if not shutil.which("sbatch"):
         raise BenchError("sbatch was not found. Run this on a cluster's login node.")
     request = cluster.request(with_gpu=device != "auto")  # A dry run needs none.
-    (loaded,) = load_suites([suite], options)
+    (loaded,), searching = load_suites([suite], options), options.searching
+    if searching and device == "auto":
+        raise BenchError("A search needs true times, so its jobs need a GPU. Leave out --device auto.")
+    if searching and 60 * cluster.minutes <= searching.seconds < math.inf:
+        raise BenchError(
+            f"Slurm would end each job after {cluster.minutes} minutes, within its budget. Raise --minutes."
+        )
     # Any card will do to find a bad suite before it has waited in a queue.
     card = named_gpu(DEFAULT_CARD)
     if isinstance(loaded, PythonFile):
         with Supervisor(Target(emulated=card)) as supervisor:
-            info = space_on(supervisor, loaded).info
+            info = space_on(supervisor, loaded, searched=bool(searching)).info
     else:
-        info = YamlSpace(loaded, lambda: card).info
+        info = YamlSpace(loaded, lambda: card, bool(searching)).info
     path = options.resume or options.out or Path("results", f"{run_name(new_header(info))}.jsonl")
     folder = path.with_name(f"{path.stem}-jobs").absolute()
     lost = _merge(path, sorted(folder.glob("*.jsonl")))  # Left by a bench that was killed while it waited.
@@ -107,6 +114,8 @@ def run_on_slurm(
     executor = submitit.SlurmExecutor(folder)
     executor.update_parameters(time=cluster.minutes, additional_parameters=request)
     shared = replace(options, settings=loaded.settings, resume=None, done_in=path.absolute() if path.exists() else None)
+    if searching and math.isfinite(searching.points):
+        shared = replace(shared, searching=replace(searching, points=math.ceil(searching.points / cluster.jobs)))
     shards = [replace(shared, out=folder / f"{i}.jsonl", shard=(i, cluster.jobs)) for i in range(cluster.jobs)]
     try:
         jobs = executor.map_array(_job, [suite] * len(shards), [device] * len(shards), shards)

@@ -9,6 +9,7 @@ from pathlib import Path
 from bench.compiler.sources import Stamp, stamp_of
 from bench.errors import BenchError
 from bench.model.records import Result
+from bench.model.space import Space
 from bench.runner.executor import Executor
 from bench.runner.options import Options
 from bench.runner.progress import Observer, quietly
@@ -68,20 +69,28 @@ class Watch:
         """Ends early if one of `stamps` changes."""
         (suite,) = load_suites([self._suite], self._options)
         self._files.update(suite.files)
-        space = space_on(self._executor, suite)
-        changes, self._failing = [], False
-        with Runner(self._executor) as runner, recording(runner, space, self._options, observe) as opened:
-            self.path, before = opened.path, opened.earlier.results if opened.earlier else {}
-            with closing(opened.sweep()) as results:
-                for finished in results:
-                    self._files.update(finished.point.files, (read.path for read in self._executor.reads))
-                    self._failing |= finished.result.status not in ("ok", "untimed")
-                    if finished.conditions:
-                        changes.append((finished.result, before.get(finished.result.key)))
-                        if any(stamp_of(path) != stamp for path, stamp in stamps.items()):
-                            break
+        space = space_on(self._executor, suite, searched=bool(self._options.searching))
+        with Runner(self._executor) as runner:
+            this = self._measure(runner, space, stamps, observe)
             self._files |= runner.sources.paths
+        return this
+
+    def _measure(self, runner: Runner, space: Space, stamps: dict[Path, Stamp], observe: Observer) -> Round:
+        changes, self._failing = [], False
+        with recording(runner, space, self._options, observe) as opened, closing(opened.sweep()) as results:
+            self.path, before = opened.path, opened.earlier.results if opened.earlier else {}
+            for finished in results:
+                self._files.update(finished.point.files, (read.path for read in self._executor.reads))
+                self._failing |= finished.result.status not in ("ok", "untimed")
+                if finished.conditions:
+                    changes.append((finished.result, before.get(finished.result.key)))
+                    if self._saved_since(stamps):
+                        break
         return Round(changes)
+
+    @staticmethod
+    def _saved_since(stamps: dict[Path, Stamp]) -> bool:
+        return any(stamp_of(path) != stamp for path, stamp in stamps.items())
 
     def _stamps(self) -> dict[Path, Stamp]:
         nearby = _sources_in({file.parent for file in self._files}) if self._failing else ()

@@ -13,6 +13,8 @@ from bench.model.tunable import Tunable
 LOSER: dict[Objective, float] = {"time": 1.15, "energy": 3}
 # A search gets a share of the budget by the size of its grid, up to this.
 FULL_SHARE = 256
+# A contest's kernel, and then what makes its problem.
+Name = tuple[object, ...]
 
 
 @dataclass(eq=False)

@@ -45,7 +45,8 @@ class Race:
                     logs[challenger] = logs[champion] + log
                     champion = challenger if log < 0 else champion
             # The least of several times is too low, and a race loads the card more than one point does.
-            if len(logs) > 1:
+            # An earlier run's time may be another card's.
+            if len(logs) > 1 or self._recording.earlier:
                 self._measure(champion)
             if contest.results[champion].verified:
                 contest.winner = contest.results[champion]

@@ -1,21 +1,24 @@
 """Giving a search what an earlier run holds, without walking the sweep."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 
 from bench.model.records import Result
 from bench.model.space import Space
 from bench.runner.resuming import EarlierRun
 from bench.runner.runner import Runner
-from bench.workflows.tuning.contest import Contest
+from bench.workflows.tuning.contest import Contest, Name
 
 
-def take_over(earlier: EarlierRun, runner: Runner, space: Space, contests: Mapping[object, Contest]) -> Iterator[str]:
-    """Each contest gets its results that still hold. Yields the keys of those that do not."""
-    run, stored = earlier.run, defaultdict[object, list[Result]](list)
+def take_over(
+    earlier: EarlierRun, runner: Runner, space: Space, contests: Mapping[Name, Contest], others: Collection[Name]
+) -> Iterator[str]:
+    """Each contest gets its results that still hold. Yields the keys of those that do not, but leaves the `others`."""
+    run, stored = earlier.run, defaultdict[Name, list[Result]](list)
     axes = {axis for suite in (*run.suites, space.info) for axis in suite.axes}
     for result in run.results:
-        stored[space.info.contest(result.kernel, result.params, result.cache)].append(result)
+        if (name := space.info.contest(result.kernel, result.params, result.cache)) not in others:
+            stored[name].append(result)
     for name, results in stored.items():
         contest = contests.get(name)
         points = {result.key: point for result in results if (point := space.point_of(result, axes))}
@@ -34,3 +37,4 @@ def take_over(earlier: EarlierRun, runner: Runner, space: Space, contests: Mappi
                     contest.outdated.append(result)
             elif contest:
                 contest.note(point, result)
+                contest.winner = result if result.key in run.winners else contest.winner

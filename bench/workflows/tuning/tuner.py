@@ -15,7 +15,7 @@ from bench.runner.progress import Observer
 from bench.runner.recording import recording
 from bench.runner.runner import Runner
 from bench.store.reader import load_run
-from bench.workflows.tuning.contest import FULL_SHARE, Contest, weight
+from bench.workflows.tuning.contest import FULL_SHARE, Contest, Name, weight
 from bench.workflows.tuning.resuming import take_over
 from bench.workflows.tuning.tries import Limit, Tries
 
@@ -31,8 +31,9 @@ def tune(runner: Runner, space: Space, options: Options, observe: Observer) -> P
     limit = Limit(time.monotonic() + asked.seconds, asked.points)
     if runner.emulating or runner.conditions.profiler:
         raise BenchError("A search needs true times, so it runs on a GPU, and not as a dry run or under a profiler.")
-    objective = asked.objective or (load_run(options.resume).objective if options.resume else "time")
-    contests: dict[object, Contest] = {}
+    done_in = options.resume or options.done_in
+    objective = asked.objective or (load_run(done_in).objective if done_in else "time")
+    contests: dict[Name, Contest] = {}
     for tunable in space.tunables():
         name = space.info.contest(tunable.kernel, tunable.sizes, tunable.cache)
         contests.setdefault(name, Contest(objective)).tunables.append(tunable)
@@ -42,18 +43,30 @@ def tune(runner: Runner, space: Space, options: Options, observe: Observer) -> P
             "Give it `expect`, or in Python a reference."
         )
     options = replace(options, keep_failures=True, energy=options.energy or objective == "energy")
+    others = _of_other_shards(list(contests), options.shard)
+    contests = {name: contest for name, contest in contests.items() if name not in others}
     with recording(runner, space, options, observe) as opened:
-        for key in take_over(opened.earlier, runner, space, contests) if opened.earlier else ():
-            opened.add(Dropped(key=key))
+        if earlier := opened.earlier:
+            for key in take_over(earlier, runner, space, contests, others):
+                opened.add(Dropped(key=key))
+            if asked.only_changed and earlier.run.suite == space.info:
+                contests = {name: each for name, each in contests.items() if each.outdated or not each.winner}
         tuning = Tuning(objective=objective, seed=asked.seed)
         _search_all(Tries(runner, opened, space.info, tuning, limit, observe), list(contests.values()), limit)
-        if not any(contest.results for contest in contests.values()):
+        if contests and not any(contest.results for contest in contests.values()):
             if any(contest.stopped == "budget" for contest in contests.values()):
                 raise BenchError("The budget ran out before the first point was measured. Give it more time.")
             raise SuiteError(f"no point of '{space.info.name}' passes `where`, so there is nothing to run.")
         if options.trace:
             opened.trace([each.points[each.winner.key] for each in contests.values() if each.winner])
     return opened.path
+
+
+def _of_other_shards(names: list[Name], shard: tuple[int, int] | None) -> set[Name]:
+    """A shard takes whole problems, so that a kernel and its baseline share a card."""
+    index, count = shard or (0, 1)
+    own = set(list(dict.fromkeys(name[1:] for name in names))[index::count])
+    return {name for name in names if name[1:] not in own}
 
 
 def _search_all(tries: Tries, contests: list[Contest], whole: Limit) -> None:
