@@ -4,7 +4,7 @@ import sqlite3
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -29,6 +29,9 @@ COPIES = f"""{WHEN}, bytes, copyKind FROM CUPTI_ACTIVITY_KIND_MEMCPY
 UNION ALL {WHEN}, bytes, -1 FROM CUPTI_ACTIVITY_KIND_MEMSET"""
 # A graph that was traced as a whole, which is nsys's default.
 GRAPHS = f"{WHEN} FROM CUPTI_ACTIVITY_KIND_GRAPH_TRACE"
+# A launch has its process's own number for the card, which CUDA_VISIBLE_DEVICES changes.
+CARDS = "SELECT pid, cudaId, gpuId FROM TARGET_INFO_CUDA_DEVICE WHERE gpuId IS NOT NULL"
+PID_VALUES = 2**24
 GPU = """
 SELECT name, computeMajor, computeMinor, totalMemory, smCount, clockRate, memoryBandwidth, isDiscrete, l2CacheSize,
 maxWarpsPerSm, maxBlocksPerSm, maxShmemPerSm, maxShmemPerBlockOptin FROM TARGET_INFO_GPU ORDER BY id != ?
@@ -45,6 +48,9 @@ def read(report: Path, within: str | None = None) -> tuple[Gpu, list[tuple[str, 
 def launches_in(database: sqlite3.Connection, within: str | None, name: str) -> tuple[Gpu, list[tuple[str, Launched]]]:
     """Of the busiest GPU, each after its mangled name. `within` keeps those inside the ranges of that name."""
     path_of, seen = _paths(database), set[str]()
+    cards: dict[tuple[int, int], int] = {}
+    with suppress(sqlite3.OperationalError):  # An older nsys has no such table.
+        cards = {(pid, device): card for pid, device, card in database.execute(CARDS)}
     launches: dict[int, list[tuple[str, Launched]]] = defaultdict(list)
 
     @cache
@@ -55,7 +61,8 @@ def launches_in(database: sqlite3.Connection, within: str | None, name: str) -> 
     for (device, process, correlation, start, end), mangled, plain in _activity(database):
         kind = labelled(plain, path := path_of(process, correlation))
         if within is None or within in path:
-            launches[device].append((mangled, Launched(kind, start / 1e3, (end - start) / 1e3)))
+            card = cards.get(((process or 0) % PID_VALUES, device), device)
+            launches[card].append((mangled, Launched(kind, start / 1e3, (end - start) / 1e3)))
     if not launches:
         if within is not None:
             raise BenchError(f"{name} launched nothing in an NVTX range '{within}'. {suggest(within, sorted(seen))}")

@@ -1,5 +1,6 @@
 """Reports of Nsight's: NVIDIA's own samples for ncu, and for nsys a real capture with scripted launches put into it."""
 
+import sqlite3
 import subprocess
 import sys
 from contextlib import closing
@@ -158,6 +159,22 @@ def test_launches_are_grouped_by_their_ranges_and_gaps_are_idle(capture):
     assert program.answer(analysis).sentence.startswith(
         "The GPU is idle for 35% of the time, 70.0 µs. It is launch-bound"
     )
+
+
+def test_a_processs_first_device_may_be_another_card(capture):
+    with closing(sqlite3.connect(":memory:")) as database:
+        capture.commit()
+        capture.backup(database)
+        (pid,) = database.execute("SELECT globalPid >> 24 & 0xFFFFFF FROM CUPTI_ACTIVITY_KIND_KERNEL").fetchone()
+        database.executescript(f"""
+            CREATE TEMP TABLE second AS SELECT * FROM TARGET_INFO_GPU;
+            UPDATE second SET id = 3, name = 'NVIDIA H200';
+            INSERT INTO TARGET_INFO_GPU SELECT * FROM second;
+            INSERT INTO TARGET_INFO_CUDA_DEVICE (pid, cudaId, gpuId) VALUES ({pid}, 0, 3);
+            """)
+        gpu, named = nsys_program.launches_in(database, None, "p")
+    # The copy is another process's, on the first card.
+    assert ("H200" in gpu.name, len(named)) == (True, 3)
 
 
 def test_one_range_alone(capture):
