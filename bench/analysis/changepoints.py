@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +27,7 @@ def change_points(values: Sequence[float], floor: float) -> list[int]:
     # For normal noise, the median difference between neighbours is 0.95 standard deviations. Steps hardly move it.
     noise = float(np.median(np.abs(np.diff(logs))))
 
+    @cache  # Taking out one edge changes only its neighbours'.
     def clearness(start: int, edge: int, end: int) -> float:
         """From 1 up, a step is past both the floor and the noise."""
         before, after = logs[max(start, edge - NEARBY) : edge], logs[edge : min(end, edge + NEARBY)]

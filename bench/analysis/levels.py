@@ -3,6 +3,7 @@
 import math
 import statistics
 from collections import deque
+from functools import cache
 
 from bench.analysis.verdicts import Observed
 
@@ -78,6 +79,7 @@ class Level:
         return max(own, learnt) if math.isfinite(own) else learnt
 
 
+@cache
 def _kept_variance(share: float) -> float:
     """The variance of the middle `share` of a standard normal distribution."""
     normal = statistics.NormalDist()

@@ -8,6 +8,8 @@ import pandas as pd
 
 from bench.report.text import printable
 
+FORMULA = ("=", "+", "-", "@", "\t", "\r")
+
 
 def plain_rows(table: pd.DataFrame) -> list[list[Any]]:
     """Python values, with None for what is unknown."""
@@ -24,7 +26,10 @@ def known_values(table: pd.DataFrame) -> list[dict[str, Any]]:
 def as_csv(table: pd.DataFrame) -> str:
     """A spreadsheet would run text that starts like a formula, so that gets a leading apostrophe."""
     texts = table.select_dtypes(["string", "object"]).astype("string")
-    guarded = {name: texts[name].str.replace(r"^([=+\-@\t\r])", r"'\1", regex=True) for name in texts}
+    formulas = {name: {text for text in texts[name].dropna().unique() if text.startswith(FORMULA)} for name in texts}
+    guarded = {
+        name: texts[name].mask(texts[name].isin(own), "'" + texts[name]) for name, own in formulas.items() if own
+    }
     return table.assign(**guarded).to_csv(index=False, lineterminator="\n")  # type: ignore[arg-type]
 
 
