@@ -62,7 +62,7 @@ def kernels_of(run: Run) -> Run | None:
         return None
     program = Program(tool="ncu" if any(each.kind.counters for each in launches) else "nsys")
     found = Conditions(device="cuda", gpu=run.gpu), list(run.ceilings.values())
-    kernels = run_of(f"{run.suite.name}, kernel by kernel", program, run.gpu, launches, lambda *_: found)
+    kernels = run_of(f"{run.suite.name} by kernel", program, run.gpu, launches, lambda *_: found)
     return replace(kernels, header=replace(kernels.header, started=run.header.started), segments=run.segments[:1])
 
 

@@ -113,9 +113,10 @@ def test_older_cards_skip_clusters_and_tensor_maps(emulator):
 
 
 @pytest.mark.parametrize("call", ["__cluster_barrier_wait()", "cooperative_groups::this_cluster().sync()"])
-def test_older_cards_skip_a_kernel_that_they_cannot_compile_for_its_clusters(emulator, call):
+def test_a_clusters_functions_are_beyond_the_emulator_and_older_cards(emulator, call):
     source = f"#include <cooperative_groups.h>\n__global__ void k() {{ {call}; }}"
     suite = "kernels:\n  k: {source: k.cu, block: 1, grid: 2, cluster: 2}"
+    emulator.assert_fails(*emulator.results(suite, cu=source), "untimed", "work together as a cluster")
     with Supervisor(Target(emulated=named_gpu("A100"))) as supervisor:
         emulator.assert_fails(
             *type(emulator)(supervisor, emulator.write).results(suite, cu=source), "skipped", "cluster"

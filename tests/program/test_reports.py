@@ -235,7 +235,7 @@ def test_a_point_that_launches_several_kernels_shows_each(recorded, tmp_path):
     run = replace(run, profiles={key: replace(first, kernels=tuple(kernels))})
     table = Analysis(programs.kernels_of(run)).table
     assert (len(table), table.kernel[0], table.bound.iloc[-1]) == (len(kernels), "naive", "dram")
-    assert "transpose, kernel by kernel" in results.report([Analysis(run)], tmp_path).read_text()
+    assert "transpose by kernel" in results.report([Analysis(run)], tmp_path).read_text()
 
 
 @pytest.mark.parametrize(

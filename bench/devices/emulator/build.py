@@ -65,6 +65,8 @@ def _run(arguments: list[str | Path], folder: Path) -> None:
         first = next((line for line in lines if re.search("error|undefined reference", line)), lines[0])
         if "cccl" in first:
             raise CannotEmulateError("it includes CUB, Thrust or libcu++")
+        if re.search(r"__cluster\w+|this_cluster|cluster_group", first):
+            raise CannotEmulateError("its blocks work together as a cluster")
         raise CannotEmulateError(f"the host compiler cannot build it: {re.sub(r'^.*/(?=[^/:]+:)', '', first)}")
 
 
