@@ -107,6 +107,24 @@ def untuned_shapes() -> Iterator[Row]:
     yield ["Geometric mean", *(f"**{mean:.2f}**" for mean in means)]
 
 
+def row_wise() -> Iterator[Row]:
+    lengths = list(table("h200", "softmax")["columns"].unique())
+    yield ["H200, GB/s, by `columns`", *(f"{length:,}" for length in lengths)]
+    for suite in ("softmax", "rms_norm"):
+        for kernel in ("in_registers", "clustered", "torch"):
+            rows = (fastest("h200", suite, kernel=kernel, columns=length) for length in lengths)
+            yield [f"`{suite}`, `{kernel}`", *("" if row is None else amount(row["gb_per_s"]) for row in rows)]
+
+
+def scan_and_fp8() -> Iterator[Row]:
+    yield ["H200", "Kernel", "Rate", "× baseline"]
+    for suite, rate, unit in (("scan", "gb_per_s", "GB/s"), ("fp8_gemm", "tflop_per_s", "TFLOP/s")):
+        for kernel in table("h200", suite)["kernel"].unique():
+            row = fastest("h200", suite, kernel=kernel)
+            assert row is not None
+            yield [f"`{suite}`", f"`{kernel}`", f"{amount(row[rate])} {unit}", share(row)]
+
+
 def grid(suite: str, measure: str, title: str, down: str, across: str) -> Callable[[], Iterator[Row]]:
     def rows() -> Iterator[Row]:
         cells = table(CARDS[0], suite).pivot_table(measure, down, across, sort=False)
@@ -122,6 +140,8 @@ TABLES = {
     "square": square_products,
     "skinny": skinny_products,
     "shapes": untuned_shapes,
+    "rows": row_wise,
+    "scan_and_fp8": scan_and_fp8,
     "divergence": grid("divergence", "time_us", "µs, by `run`", "kernel", "run"),
     "occupancy": grid("occupancy", "gb_per_s", "GB/s, by `resident`", "depth", "resident"),
     "intensity": grid("intensity", "roof_pct", "% of the roof, by `count`", "kernel", "count"),

@@ -78,7 +78,7 @@ def _conclusion(analysis: Analysis, index: int) -> Conclusion:
     parts.append(f"{duration(row['recoverable_us'])} to gain" if "recoverable_us" in row else "under no known roof")
     label = analysis.run.suite.label(result.params)
     sentence = f"{f'At {label}: ' if label else ''}{', '.join(parts)}."
-    notes = [f'To work on it: bench.extract(table, {index}, "operator.py")'] if result.call else []
+    notes = [f'To work on it: bench.extract(table, {index}, "row_{index}.py")'] if result.call else []
     return Conclusion(result.kernel, index, sentence, notes, findings_at(analysis, index), [], None)
 
 

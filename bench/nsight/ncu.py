@@ -28,7 +28,8 @@ def command(report: Path, cold: bool) -> list[str]:
 def program_command(report: Path, within: str | None) -> list[str]:
     """What goes before any program, to count one launch of each kernel and grid: all, or those in an NVTX range."""
     ranges = ["--nvtx", "--nvtx-include", re.sub(r"([@,\[\]/*+])", r"\\\1", within) + "/"] if within else []
-    return _command(report, "all", "--filter-mode", "per-launch-config", "--launch-count", "1", *ranges)
+    # Invocations are numbered for each name, grid, block and shared memory. --launch-count knows no names.
+    return _command(report, "all", "--kernel-id", ":::1", *ranges)
 
 
 def _command(report: Path, caches: str, *filters: str) -> list[str]:

@@ -79,7 +79,7 @@ def _activity(database: sqlite3.Connection) -> Iterator[tuple[tuple[int, ...], s
         return Kind(strings[name], shape=Shape(sizes[:3], sizes[3:6], *sizes[6:]))  # type: ignore[arg-type]
 
     for row in database.execute(KERNELS):
-        yield row[:5], strings.get(row[6], ""), kernel(row[5], *row[7:])
+        yield row[:5], strings.get(row[6]) or strings[row[5]], kernel(row[5], *row[7:])
     for *when, nbytes, code in database.execute(COPIES):
         direction = DIRECTIONS.get(code, "DtoD")
         yield tuple(when), "", copy_kind(f"memcpy {direction}" if direction else "memset", nbytes, direction)

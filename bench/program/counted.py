@@ -1,5 +1,6 @@
 """A launch's work, from the counters that ncu read of it."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
@@ -11,8 +12,12 @@ from bench.program.launches import Kind, Launched, Shape
 # and then by this much. ncu starts from empty caches, which a short kernel feels most.
 ALIKE_FACTOR = 2
 ALIKE_US = 5
-# The compiler loads constants with 16-bit instructions, so they count only where they are most of the arithmetic.
+# The compiler loads constants with HFMA2. So 16-bit instructions count only where they are most of the arithmetic, and
+# more than a thread would spend on that: two, of four FLOP each.
 MOSTLY = 4
+CONSTANTS_FLOPS = 8
+# Those loads also go through the tensor cores' pipe, which they keep busy for less than this.
+CONSTANTS_PCT = 5
 
 
 def with_counts(kind: Kind, metrics: Mapping[str, float]) -> Kind:
@@ -24,11 +29,13 @@ def with_counts(kind: Kind, metrics: Mapping[str, float]) -> Kind:
         if any(name in metrics for name in names)
     }
     tensor = {unit: count for unit, count in units.items() if unit in TENSOR_UNITS and count}
-    if units.get("half2", 0) < MOSTLY * (units.get("fp32", 0) + units.get("fp64", 0)):
+    half, wide = units.get("half2", 0), units.get("fp32", 0) + units.get("fp64", 0)
+    threads = math.prod((*kind.shape.grid, *kind.shape.block)) if kind.shape else 0
+    if wide and half <= max(MOSTLY * wide, CONSTANTS_FLOPS * threads):
         units.pop("half2", None)
     counted = tensor or units
     # A report may show that the tensor cores worked, and not count what they did.
-    if not tensor and metrics.get(counters.TENSOR_ACTIVE_PCT):
+    if not tensor and metrics.get(counters.TENSOR_ACTIVE_PCT, 0) > (CONSTANTS_PCT if half else 0):
         return replace(kind, counters=dict(metrics))
     # An fp64 operation takes at least twice as long as another.
     unit = max(counted, key=lambda unit: counted[unit] * (2 if unit == "fp64" else 1), default=None)

@@ -16,8 +16,9 @@ from bench.analysis.table import Analysis
 from bench.errors import BenchError
 from bench.hardware import counters
 from bench.nsight import ncu, ncu_program, nsys, nsys_program, tools
-from bench.program.counted import joined
-from bench.program.launches import Kind, Launched, program_of, short_name
+from bench.program.counted import joined, with_counts
+from bench.program.launches import Kind, Launched, Shape, program_of, short_name
+from bench.store.reader import load_run
 from bench.workflows import programs, results
 
 RANGES = """
@@ -31,8 +32,11 @@ with nvtx.annotate("step"):
 CUPY_PROGRAM = """
 import cupy, nvtx
 x, a = cupy.ones(2**26, "f"), cupy.ones((2048, 2048), "f")
+x + x  # Its first launch is outside the range.
 with nvtx.annotate("one step"):
     for _ in range(3):
+        with nvtx.annotate("another kernel with that grid"):
+            x * x
         with nvtx.annotate("add"):
             x + x
         with nvtx.annotate("product"):
@@ -175,6 +179,16 @@ def test_a_processs_first_device_may_be_another_card(capture):
         gpu, named = nsys_program.launches_in(database, None, "p")
     # The copy is another process's, on the first card.
     assert ("H200" in gpu.name, len(named)) == (True, 3)
+
+
+def test_constants_that_pass_through_the_tensor_pipe_are_no_work():
+    """The counters are those of CUPY_PROGRAM on an H200, where CuPy's kernels load one constant a thread with HFMA2."""
+    run = load_run(Path(__file__).with_name("cupy-h200.jsonl"))
+    (metrics,) = (each.kernels[0].metrics for each in run.profiles.values() if "cupy_add" in each.kernels[0].name)
+    add = Kind("add", shape=Shape((2**19, 1, 1), (128, 1, 1), 16, 0, 0))
+    counted = with_counts(add, metrics)
+    assert (counted.flops, counted.unit, counted.bytes) == (2**26, "fp32", pytest.approx(2**29, rel=0.05))
+    assert with_counts(add, metrics | {counters.TENSOR_ACTIVE_PCT: 60}).flops is None
 
 
 def test_one_range_alone(capture):

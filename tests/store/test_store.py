@@ -34,6 +34,20 @@ def test_format_1_opens_whole(save):
     assert set(bench.load(FORMAT_1).status) == statuses
 
 
+def test_a_search_and_a_profile_open_whole():
+    """Both were written on an H200, and are never regenerated."""
+    search, profile = (
+        load_run(FORMAT_1.with_name("search.jsonl")),
+        load_run(FORMAT_1.parent / "../program/cupy-h200.jsonl"),
+    )
+    assert (len(search.results), len(search.winners), search.tuning.objective) == (216, 3, "time")
+    assert (profile.program.tool, [each.calls for each in profile.results], len(profile.profiles)) == (
+        "nsys",
+        [3] * 3,
+        3,
+    )
+
+
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=60)
 @given(st.floats(0, 1))
 def test_a_file_cut_anywhere_gives_its_whole_points(tmp_path, share):

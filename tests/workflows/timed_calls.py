@@ -25,7 +25,7 @@ def test_results_are_as_tritons():
     x = randn(2**25)
     mean, every = do_bench(lambda: x + x), do_bench(lambda: x + x, 5, 20, return_mode="all")
     assert (type(mean), {type(each) for each in every}, len(every) > 3) == (float, {float}, True)
-    assert mean == pytest.approx(triton.testing.do_bench(lambda: x + x), rel=0.15)
+    assert mean == pytest.approx(triton.testing.do_bench(lambda: x + x, return_mode="median"), rel=0.15)
     median, low, high = do_bench(lambda: x + x, quantiles=[0.5, 0.2, 0.8])
     assert low <= median <= high
     assert do_bench(lambda: x + x, quantiles=[0.5]) == pytest.approx(mean, rel=0.1)

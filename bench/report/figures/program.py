@@ -6,7 +6,7 @@ from typing import Any
 from matplotlib.artist import Artist
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bench.analysis.program import duration, idle_us
 from bench.analysis.table import Analysis
@@ -44,6 +44,7 @@ def _times(analysis: Analysis) -> Plot:
         tag(bar, None, [NO_ROW], [name], [bar.get_bbox().extents])
     axes.bar_label(bars, list(map(duration, totals)), padding=4, fontsize=9)
     axes.set_yticks(range(len(totals)), [*(_name(analysis, row) for row in shown.index), *extra], fontsize=9)
+    axes.xaxis.set_major_locator(MaxNLocator(3))  # Long names leave the axis little room.
     axes.xaxis.set_major_formatter(FuncFormatter(lambda us, _: duration(us) if us else "0"))
     axes.set(xlim=(0, 1.18 * max(totals, default=1)), ylim=(len(totals) - 0.4, -0.6))
     axes.yaxis.grid(False)
